@@ -88,21 +88,28 @@ func unquote(quoted string) string {
 // accepts, and no terminal controls. Invalid UTF-8 becomes U+FFFD.
 func AppendString(out []byte, s string) []byte {
 	out = append(out, '"')
-	safe := 0
-	for safe < len(s) && s[safe] < 0x7f && plain[s[safe]] {
-		safe++
-	}
-	out = append(out, s[:safe]...)
-	for _, r := range s[safe:] {
-		switch short := strings.IndexRune("\"\\\n\r\t", r); {
-		case short >= 0:
-			out = append(out, '\\', `"\nrt`[short])
-		case r < ' ', r >= 0x7f && r < 0xa0, r == 0xfffe, r == 0xffff:
+	copied := 0
+	for i := 0; i < len(s); {
+		if c := s[i]; c < 0x7f && plain[c] {
+			i++
+			continue
+		}
+		r, width := utf8.DecodeRuneInString(s[i:])
+		out = append(out, s[copied:i]...)
+		switch {
+		case r == '"', r == '\\':
+			out = append(out, '\\', s[i])
+		case r == '\t', r == '\n', r == '\r':
+			out = append(out, '\\', "tn..r"[r-'\t'])
+		case r < 0xa0, r == 0xfffe, r == 0xffff:
 			out = fmt.Appendf(out, `\u%04x`, r)
 		default:
 			out = utf8.AppendRune(out, r)
 		}
+		i += width
+		copied = i
 	}
+	out = append(out, s[copied:]...)
 	return append(out, '"')
 }
 

@@ -2,7 +2,6 @@ package sqs
 
 import (
 	"context"
-	"unicode/utf8"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -30,18 +29,18 @@ func (t *Transport) PublishWithHeaders(ctx context.Context, to transport.Queue, 
 		return nil, err
 	}
 	sent := make([]transport.Sent, len(messages))
-	entries := make([]types.SendMessageBatchRequestEntry, 0, len(messages))
+	batch := newSendRequest(to)
+	defer sendRequests.Put(batch)
 	for i := range messages {
-		if m := &messages[i]; validText(m) {
-			entries = append(entries, sendEntry(i, m, to.FIFO))
-		} else {
+		if !batch.add(entryIDs[i], &messages[i]) {
 			sent[i].Err = r.fail(transport.ErrRejected, "the message is not valid UTF-8")
 		}
 	}
-	if len(entries) == 0 {
+	if batch.entries == 0 {
 		return sent, nil
 	}
-	out, err := call(ctx, t, r, (*awssqs.Client).SendMessageBatch, &awssqs.SendMessageBatchInput{QueueUrl: &to.URL, Entries: entries})
+	in := &awssqs.SendMessageBatchInput{QueueUrl: &to.URL, Entries: []types.SendMessageBatchRequestEntry{}}
+	out, err := call(withSendJSON(ctx, batch.finish()), t, r, (*awssqs.Client).SendMessageBatch, in)
 	if err != nil {
 		return nil, err
 	}
@@ -64,41 +63,4 @@ func (t *Transport) PublishWithHeaders(ctx context.Context, to transport.Queue, 
 		}
 	}
 	return sent, nil
-}
-
-// validText is checked here because the SDK would replace the bad bytes, and send the rest.
-func validText(m *transport.Outgoing) bool {
-	for name, h := range m.Headers {
-		if !utf8.ValidString(name) || !utf8.ValidString(h.Type) || !h.Binary() && !utf8.ValidString(h.Value) {
-			return false
-		}
-	}
-	return utf8.ValidString(m.Body) && utf8.ValidString(m.Group) && utf8.ValidString(m.Trace) && utf8.ValidString(m.DeduplicationID)
-}
-
-func sendEntry(index int, m *transport.Outgoing, fifo bool) types.SendMessageBatchRequestEntry {
-	e := types.SendMessageBatchRequestEntry{Id: &entryIDs[index], MessageBody: &m.Body, MessageGroupId: optional(m.Group)}
-	if fifo {
-		e.MessageDeduplicationId = optional(m.DeduplicationID)
-	}
-	if m.Trace != "" {
-		e.MessageSystemAttributes = map[string]types.MessageSystemAttributeValue{
-			traceHeader: {DataType: aws.String("String"), StringValue: &m.Trace},
-		}
-	}
-	if len(m.Headers) == 0 {
-		return e
-	}
-	e.MessageAttributes = make(map[string]types.MessageAttributeValue, len(m.Headers))
-	// The SDK wants pointers, and one slice for them all saves an allocation each.
-	headers := make([]transport.Header, 0, len(m.Headers))
-	for name, header := range m.Headers {
-		headers = append(headers, header)
-		if h := &headers[len(headers)-1]; h.Binary() {
-			e.MessageAttributes[name] = types.MessageAttributeValue{DataType: &h.Type, BinaryValue: []byte(h.Value)}
-		} else {
-			e.MessageAttributes[name] = types.MessageAttributeValue{DataType: &h.Type, StringValue: &h.Value}
-		}
-	}
-	return e
 }

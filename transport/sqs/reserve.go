@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -94,7 +95,7 @@ func intact(body string, checksum *string) bool {
 	if checksum == nil {
 		return true
 	}
-	sum := md5.Sum([]byte(body))
+	sum := md5.Sum(unsafe.Slice(unsafe.StringData(body), len(body))) // It only reads, so a copy would be waste.
 	var text [2 * md5.Size]byte
 	hex.Encode(text[:], sum[:])
 	return strings.EqualFold(string(text[:]), *checksum)
