@@ -17,7 +17,7 @@ func (j *Journal) Claim(ctx context.Context, p *Page, deliveries []Entry, found 
 		return wire.Reserved{}, err
 	}
 	var in intake
-	err = j.db.write(ctx, func(t *tx) (err error) {
+	err = j.db.writeEntries(ctx, len(deliveries), func(t *tx) (err error) {
 		if !t.lockRun(p.Run) {
 			return ErrFenced
 		}

@@ -13,6 +13,8 @@ import (
 // Unlike JSON this keeps any bytes, and unlike gob it has no cost for each value.
 const messageFormat = 1
 
+const textsAHeader = 3
+
 var errDamagedEntry = errors.New("a log entry is damaged")
 
 func encodeMessage(m transport.Message) []byte {
@@ -32,7 +34,7 @@ func encodeMessage(m transport.Message) []byte {
 }
 
 func decodeMessage(data []byte) (transport.Message, error) {
-	const fixed, perHeader = 5, 3
+	const fixed = 5
 	if len(data) == 0 || data[0] != messageFormat {
 		return transport.Message{}, errDamagedEntry
 	}
@@ -41,7 +43,7 @@ func decodeMessage(data []byte) (transport.Message, error) {
 		return transport.Message{}, errDamagedEntry
 	}
 	whole := string(data)
-	texts := make([]string, 0, fixed+perHeader*transport.MaxHeaders)
+	texts := make([]string, 0, fixed+textsAHeader*transport.MaxHeaders)
 	for at := 1 + width; at < len(data); {
 		length, width := binary.Uvarint(data[at:])
 		if width <= 0 || length > uint64(len(data)-at-width) {
@@ -50,18 +52,25 @@ func decodeMessage(data []byte) (transport.Message, error) {
 		at += width + int(length)
 		texts = append(texts, whole[at-int(length):at])
 	}
-	if len(texts) < fixed || (len(texts)-fixed)%perHeader != 0 {
+	if len(texts) < fixed || (len(texts)-fixed)%textsAHeader != 0 {
 		return transport.Message{}, errDamagedEntry
 	}
 	m := transport.Message{ID: texts[0], Group: texts[1], Trace: texts[2], SourceARN: texts[3], Body: texts[4]}
 	if sentAt != 0 {
 		m.SentAt = time.UnixMilli(sentAt)
 	}
-	for rest := texts[fixed:]; len(rest) > 0; rest = rest[perHeader:] {
-		if m.Headers == nil {
-			m.Headers = make(transport.Headers, len(rest)/perHeader)
-		}
-		m.Headers[rest[0]] = transport.Header{Type: rest[1], Value: rest[2]}
-	}
+	m.Headers = headersOf(texts[fixed:])
 	return m, nil
+}
+
+// headersOf reads the name, type and value of each header.
+func headersOf(texts []string) transport.Headers {
+	if len(texts) == 0 {
+		return nil
+	}
+	headers := make(transport.Headers, len(texts)/textsAHeader)
+	for ; len(texts) >= textsAHeader; texts = texts[textsAHeader:] {
+		headers[texts[0]] = transport.Header{Type: texts[1], Value: texts[2]}
+	}
+	return headers
 }

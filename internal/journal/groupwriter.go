@@ -5,16 +5,21 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 )
 
-const maxGroup = 64
+const (
+	maxGroup       = 64
+	longestCatchUp = 10 * time.Millisecond
+)
 
 // groupWriter lets many writes share one SQLite commit, and so one sync.
 type groupWriter struct {
-	conn     *preparedConn
-	requests chan writeRequest
-	stopping chan struct{}
-	stopped  chan struct{}
+	conn *preparedConn
+	// requests share commits. Each of bulk has its own, and gives way to them.
+	requests, bulk chan writeRequest
+	stopping       chan struct{}
+	stopped        chan struct{}
 }
 
 type writeRequest struct {
@@ -33,6 +38,7 @@ func startGroupWriter(ctx context.Context, pool *sql.DB) (*groupWriter, error) {
 	w := &groupWriter{
 		conn:     &preparedConn{conn: conn, statements: map[string]*sql.Stmt{}},
 		requests: make(chan writeRequest),
+		bulk:     make(chan writeRequest),
 		stopping: make(chan struct{}),
 		stopped:  make(chan struct{}),
 	}
@@ -41,10 +47,10 @@ func startGroupWriter(ctx context.Context, pool *sql.DB) (*groupWriter, error) {
 }
 
 // submit gives up only while the write has not begun, so its answer is always true.
-func (w *groupWriter) submit(ctx context.Context, fn func(*tx) error) error {
+func (w *groupWriter) submit(ctx context.Context, lane chan<- writeRequest, fn func(*tx) error) error {
 	request := writeRequest{fn: fn, result: make(chan error, 1)}
 	select {
-	case w.requests <- request:
+	case lane <- request:
 		return <-request.result
 	case <-w.stopping:
 		return fmt.Errorf("%w: it is closed", ErrUnavailable)
@@ -59,7 +65,30 @@ func (w *groupWriter) serve() {
 		select {
 		case first := <-w.requests:
 			w.commit(w.gather(first))
+		case request := <-w.bulk:
+			began := time.Now()
+			w.commit([]writeRequest{request})
+			w.catchUp(time.Since(began) / 2)
 		case <-w.stopping:
+			return
+		}
+	}
+}
+
+// catchUp serves only small writes for a while, if a bulk write has kept any
+// waiting. Sends stop when their marks run out, and need a few commits to mark more.
+func (w *groupWriter) catchUp(longest time.Duration) {
+	select {
+	case first := <-w.requests:
+		w.commit(w.gather(first))
+	default:
+		return
+	}
+	for over := time.After(min(longest, longestCatchUp)); ; {
+		select {
+		case first := <-w.requests:
+			w.commit(w.gather(first))
+		case <-over:
 			return
 		}
 	}

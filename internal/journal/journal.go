@@ -52,6 +52,8 @@ type database interface {
 	// write runs fn in a transaction that is on disk when write returns nil.
 	// fn may run more than once, so it must overwrite its results, not add to them.
 	write(ctx context.Context, fn func(*tx) error) error
+	// writeEntries is write for a step of that many entries. It lets smaller writes go first.
+	writeEntries(ctx context.Context, entries int, fn func(*tx) error) error
 	// read runs fn outside a transaction.
 	read(ctx context.Context, fn func(*tx) error) error
 	// scrub removes erased bodies from the database's own logs, where it can.

@@ -90,7 +90,7 @@ func (j *Journal) Save(ctx context.Context, p *Page) error {
 	if err != nil {
 		return err
 	}
-	err = j.db.write(ctx, func(t *tx) error {
+	err = j.db.writeEntries(ctx, len(p.unsaved.Plans), func(t *tx) error {
 		if err := t.addStep(p, data); err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func (j *Journal) Save(ctx context.Context, p *Page) error {
 	})
 	if err == nil {
 		p.version++
-		p.unsaved = step{}
+		p.unsaved = step{Changes: p.unsaved.Changes[:0]}
 	}
 	return err
 }

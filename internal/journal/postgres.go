@@ -116,6 +116,10 @@ func (db *postgresDB) write(ctx context.Context, fn func(*tx) error) error {
 	return nil
 }
 
+func (db *postgresDB) writeEntries(ctx context.Context, _ int, fn func(*tx) error) error {
+	return db.write(ctx, fn)
+}
+
 func (db *postgresDB) read(ctx context.Context, fn func(*tx) error) error {
 	return (&tx{ctx: ctx, conn: numbered{db.pool}, dialect: postgresDialect}).run(fn)
 }

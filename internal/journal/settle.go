@@ -105,7 +105,7 @@ func (r *Run) TargetName(target string) string {
 // ClosePage stores result, a row for each message and the holds, and erases
 // the bodies, unless another attempt has changed the page.
 func (j *Journal) ClosePage(ctx context.Context, p *Page, result wire.Settled) error {
-	err := j.db.write(ctx, func(t *tx) error {
+	err := j.db.writeEntries(ctx, len(p.Entries), func(t *tx) error {
 		t.lockRun(p.Run)
 		return t.closePage(p, result)
 	})

@@ -64,6 +64,8 @@ func openSQLite(ctx context.Context, at Location) (database, error) {
 	pragmas := url.Values{"_pragma": {
 		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)", "secure_delete(ON)",
 		"wal_autocheckpoint(8000)", "journal_size_limit(67108864)",
+		// Every commit empties a reader's cache, and a larger one would only be allocated again.
+		"cache_size(64)",
 	}}
 	source := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: pragmas.Encode()}
 	pool, err := sql.Open("sqlite", source.String())
@@ -99,7 +101,15 @@ func createPrivate(dir string) (string, error) {
 }
 
 func (db *sqliteDB) write(ctx context.Context, fn func(*tx) error) error {
-	return db.writer.submit(ctx, fn)
+	return db.writer.submit(ctx, db.writer.requests, fn)
+}
+
+func (db *sqliteDB) writeEntries(ctx context.Context, entries int, fn func(*tx) error) error {
+	const bulky = 256
+	if entries < bulky {
+		return db.write(ctx, fn)
+	}
+	return db.writer.submit(ctx, db.writer.bulk, fn)
 }
 
 func (db *sqliteDB) read(ctx context.Context, fn func(*tx) error) error {
