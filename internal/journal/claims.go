@@ -47,10 +47,10 @@ func (t *tx) claimNew(p *Page, deliveries []Entry) int {
 			wanted = append(wanted, i)
 		}
 	}
-	return len(wanted) - t.insert(`claims (run, message_id, page, place)`, `ON CONFLICT DO NOTHING`, len(wanted),
+	return len(wanted) - t.insert(`claims (run, page, message_id, place)`, `ON CONFLICT DO NOTHING`, len(wanted),
 		func(args []any, n int) []any {
 			i := wanted[n]
-			return append(args, p.Run.ID, deliveries[i].Message.ID, int64(p.Number), int64(len(p.Entries)+i))
+			return append(args, p.Run.ID, int64(p.Number), deliveries[i].Message.ID, int64(len(p.Entries)+i))
 		})
 }
 

@@ -30,6 +30,7 @@ var conformance = map[string]func(*testing.T, *fixture){
 	"handles migrate at once":                    testHandlesMigrateAtOnce,
 	"processes migrate at once":                  testProcessesMigrateAtOnce,
 	"a newer schema is refused untouched":        testNewerSchema,
+	"an insert of many rows keeps every value":   testInsertKeepsEveryValue,
 	"a log keeps whole messages, each once":      testLogKeepsMessages,
 	"a log is read in bounded steps":             testReadLogBounds,
 	"a reader never misses a late commit":        testLateCommit,

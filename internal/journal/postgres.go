@@ -147,9 +147,14 @@ func number(query string) string {
 		return known.(string)
 	}
 	var out strings.Builder
+	last := 0
 	for i, part := range strings.Split(query, "?") {
 		if i > 0 {
-			out.WriteString("$" + strconv.Itoa(i))
+			out.WriteString("$")
+			if part == "" || part[0] < '0' || part[0] > '9' {
+				last++
+				out.WriteString(strconv.Itoa(last))
+			}
 		}
 		out.WriteString(part)
 	}

@@ -92,11 +92,11 @@ func (r *Row) fields() []any {
 }
 
 func (t *tx) putRows(run *Run, rows []Row) {
-	t.insert(`messages (run, page, place, message_id, outcome, flags, target, sent_id, meta_id, job, redrives, details)`, ``,
+	t.insert(`messages (run, page, outcome, flags, target, details, redrives, job, place, message_id, sent_id, meta_id)`, ``,
 		len(rows), func(args []any, i int) []any {
 			r := &rows[i]
-			return append(args, run.ID, int64(r.page), int64(r.place), r.ID, string(r.Outcome), r.flags,
-				r.Target, r.SentID, storable(r.MetaID), storable(r.Job), int64(r.Redrives), r.Details.stored())
+			return append(args, run.ID, int64(r.page), string(r.Outcome), r.flags, r.Target, r.Details.stored(),
+				int64(r.Redrives), storable(r.Job), int64(r.place), r.ID, r.SentID, storable(r.MetaID))
 		})
 }
 

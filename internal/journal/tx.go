@@ -4,11 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
 
-// connection runs statements written with ? placeholders.
+// connection runs statements written with ? placeholders, and ?N to repeat the Nth.
 type connection interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
@@ -120,23 +121,53 @@ func (t *tx) inChunks(n int, do func(from, to int)) {
 }
 
 // insert runs "INSERT INTO table VALUES (...), ... tail" over n rows and returns
-// how many it changed. row appends the values of one row to args.
+// how many it changed. row appends the values of one row to args. Leading columns
+// in which a statement's rows agree are bound once, so they are best put first.
 func (t *tx) insert(table, tail string, n int, row func(args []any, i int) []any) (changed int) {
+	type shape struct{ rows, shared int }
 	var args []any
-	var text string
-	var textRows int
+	texts := map[shape]string{}
 	t.inChunks(n, func(from, to int) {
 		args = args[:0]
 		for i := from; i < to; i++ {
 			args = row(args, i)
 		}
-		if rows := to - from; rows != textRows {
-			tuple := "(" + placeholders(len(args)/rows) + ")"
-			text, textRows = t.bulkInsert+table+" VALUES "+tuple+strings.Repeat(","+tuple, rows-1)+" "+tail, rows
+		columns := len(args) / (to - from)
+		s := shape{to - from, sharedColumns(args, columns)}
+		if texts[s] == "" {
+			texts[s] = t.bulkInsert + table + " VALUES " + tuples(s.rows, columns, s.shared) + " " + tail
 		}
-		changed += t.exec(text, args...)
+		bound := args[:columns]
+		for rest := args[columns:]; len(rest) > 0; rest = rest[columns:] {
+			bound = append(bound, rest[s.shared:columns]...)
+		}
+		changed += t.exec(texts[s], bound...)
 	})
 	return changed
+}
+
+// sharedColumns counts the leading columns with one value in every row. The last is never among them.
+func sharedColumns(values []any, columns int) int {
+	for column, first := range values[:columns-1] {
+		if _, bytes := first.([]byte); bytes {
+			return column
+		}
+		for i := column + columns; i < len(values); i += columns {
+			if values[i] != first {
+				return column
+			}
+		}
+	}
+	return columns - 1
+}
+
+// tuples has later rows refer to the first for their shared columns.
+func tuples(rows, columns, shared int) string {
+	later := ",("
+	for column := range shared {
+		later += "?" + strconv.Itoa(column+1) + ","
+	}
+	return "(" + placeholders(columns) + ")" + strings.Repeat(later+placeholders(columns-shared)+")", rows-1)
 }
 
 // amongKeys calls do with "text IN (...)" and its arguments, for every key.
