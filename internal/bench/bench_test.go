@@ -83,7 +83,7 @@ func TestTableJudgesTheMedian(t *testing.T) {
 	}.markdown(chosen, settings{runs: 3, scale: 1})
 	assert.Contains(t, table, "| At least 0.9 of the bare loop | 0.91 | met |")
 	assert.Contains(t, table, "| At least 0.9 of the first row's | 0.77 | **missed** |")
-	assert.Contains(t, table, "| At most 3 s | 3.0 | **missed** |")
+	assert.Contains(t, table, "| At most 3 s | 3.04 | **missed** |")
 	assert.Contains(t, table, "through the SDK |  | **failed** |")
 	assert.NotContains(t, table, "FIFO")
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strconv"
 )
 
 // results are each scenario's samples. One that failed has none, and one that was not run is absent.
@@ -75,7 +76,7 @@ func (t target) bound() string {
 	return fmt.Sprintf("At most %g %s", t.most, t.unit)
 }
 
-// judge compares the unrounded figure with the bound.
+// judge compares the unrounded figure with the bound. A near miss gets the digits that show it.
 func (t target) judge(r results) (measured, verdict string) {
 	if len(r[t.scenario]) == 0 || t.over != "" && len(r[t.over]) == 0 {
 		return "", "**failed**"
@@ -84,8 +85,17 @@ func (t target) judge(r results) (measured, verdict string) {
 	if t.over != "" {
 		value /= t.figure.median(r[t.over])
 	}
-	if measured = fmt.Sprintf("%.*f", t.digits, value); value >= t.least && (t.most == 0 || value <= t.most) {
-		return measured, "met"
+	if t.meets(value) {
+		return strconv.FormatFloat(value, 'f', t.digits, 64), "met"
 	}
-	return measured, "**missed**"
+	for digits := t.digits; ; digits++ {
+		measured = strconv.FormatFloat(value, 'f', digits, 64)
+		if rounded, err := strconv.ParseFloat(measured, 64); err != nil || !t.meets(rounded) {
+			return measured, "**missed**"
+		}
+	}
+}
+
+func (t target) meets(value float64) bool {
+	return value >= t.least && (t.most == 0 || value <= t.most)
 }
