@@ -18,7 +18,8 @@ const (
 	storeName   = "sqlite"
 )
 
-func serverOptions(p ports, db *config.SQL, logger log.Logger, drain *drain) []temporal.ServerOption {
+// serverOptions configure a server on p, whose own clients reach its frontend by route.
+func serverOptions(p ports, route string, db *config.SQL, logger log.Logger, drain *drain) []temporal.ServerOption {
 	cfg := &config.Config{
 		Persistence: config.Persistence{
 			DefaultStore:     storeName,
@@ -34,7 +35,7 @@ func serverOptions(p ports, db *config.SQL, logger log.Logger, drain *drain) []t
 				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: p.frontend()},
 			},
 		},
-		PublicClient: config.PublicClient{HostPort: p.frontend()},
+		PublicClient: config.PublicClient{HostPort: route},
 		Services:     map[string]config.Service{},
 	}
 

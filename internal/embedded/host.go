@@ -64,8 +64,14 @@ func (h *host) start(ctx context.Context, f folder) (err error) {
 	}
 	h.onStop(db.close)
 
+	route, removeRoute := routes.add(m.Ports.frontend())
+	h.onStop(func() error {
+		removeRoute()
+		return nil
+	})
+
 	drain := newDrain()
-	server, err := launch(logger, serverOptions(m.Ports, db.config, logger, drain))
+	server, err := launch(logger, serverOptions(m.Ports, route, db.config, logger, drain))
 	if err != nil {
 		return fmt.Errorf("start: %w", err)
 	}
