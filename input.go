@@ -103,6 +103,9 @@ type Options struct {
 
 	// MaxTargetDepth makes the run wait while a target holds more than this.
 	MaxTargetDepth int `json:"max_target_depth,omitempty"`
+	// CountLag is how long the run's own sends count against MaxTargetDepth,
+	// whatever the target reports. It makes the limit firm and the run slower.
+	CountLag Duration `json:"count_lag,omitempty"`
 	// HaltOnBounce sends a trial first, and ends the run once this percentage
 	// of what it sent has come back. Zero is off.
 	HaltOnBounce float64 `json:"halt_on_bounce,omitempty"`
@@ -167,6 +170,8 @@ type ReplayInput struct {
 
 	// Window is the most messages kept waiting in the target. Nil is 1,000, and 0 no limit.
 	Window *int `json:"window,omitempty"`
+	// CountLag is how long the replay's own sends count against Window, as in [Options.CountLag].
+	CountLag Duration `json:"count_lag,omitempty"`
 	// UntilConsumed keeps the run open until the target is empty.
 	UntilConsumed bool `json:"until_consumed,omitempty"`
 	// Replace cancels a replay that already feeds the target.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/redrive-sqs/redrive"
@@ -55,6 +56,19 @@ func (d *decider) decide(ctx context.Context, e *journal.Entry, v *view.View, pa
 		d.samples--
 	}
 	return plan, nil
+}
+
+func (s *session) viewOf(e *journal.Entry) *view.View {
+	m := e.Message
+	if e.LogID != 0 {
+		m.ID = strconv.FormatInt(e.LogID, 10)
+	}
+	v := view.Of(m)
+	v.Origin = cmp.Or(v.Origin, s.run.Spec.OnlySource)
+	if v.To = s.run.Spec.Target.Name; v.To == "" && !s.job.Options.Discard {
+		v.To = strings.TrimPrefix(v.Origin, s.homePrefix)
+	}
+	return v
 }
 
 func skip(c cause.Cause, detail string) journal.Plan {

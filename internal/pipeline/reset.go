@@ -1,12 +1,9 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/redrive-sqs/redrive/internal/journal"
@@ -77,17 +74,4 @@ func (s *session) decideAll(work context.Context, p *journal.Page) error {
 		}
 	}
 	return nil
-}
-
-func (s *session) viewOf(e *journal.Entry) *view.View {
-	m := e.Message
-	if e.LogID != 0 {
-		m.ID = strconv.FormatInt(e.LogID, 10)
-	}
-	v := view.Of(m)
-	v.Origin = cmp.Or(v.Origin, s.run.Spec.OnlySource)
-	if v.To = s.run.Spec.Target.Name; v.To == "" && !s.job.Options.Discard {
-		v.To = strings.TrimPrefix(v.Origin, s.homePrefix)
-	}
-	return v
 }
