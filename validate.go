@@ -91,6 +91,8 @@ func (in ReplayInput) Validate() error {
 	if in.Window != nil {
 		p.notNegative("window", *in.Window)
 	}
+	p.when(in.CountLag < 0, "count_lag is %s; give 0 or more", in.CountLag)
+	p.when(in.CountLag > 0 && in.Window != nil && *in.Window == 0, "count_lag makes window firm, and window 0 is no limit; give a window, or drop count_lag")
 	p.when(in.Follow && in.UntilConsumed, "a replay with follow never ends; drop it or until_consumed")
 	p.when(in.Follow && in.DryRun, "a dry run with follow never ends; drop one of them")
 	in.Selection.check(&p)
@@ -125,6 +127,8 @@ func (o Options) check(p *problems) {
 	p.notNegative("max", o.Max)
 	p.notNegative("max_redriven", o.MaxRedriven)
 	p.notNegative("max_target_depth", o.MaxTargetDepth)
+	p.when(o.CountLag < 0, "count_lag is %s; give 0 or more", o.CountLag)
+	p.when(o.CountLag > 0 && o.MaxTargetDepth == 0, "count_lag makes max_target_depth firm; give that limit too, or drop count_lag")
 	p.notNegative("park_after", o.ParkAfter)
 	p.when(!(o.HaltOnBounce >= 0 && o.HaltOnBounce <= 100), "halt_on_bounce is %v; give a percentage from 0 to 100", o.HaltOnBounce)
 	p.when(o.Show < 0 || o.Show > maxShow, "show is %d; give 0 to %d", o.Show, maxShow)

@@ -56,7 +56,7 @@ func replayWorkflow(ctx workflow.Context, input json.RawMessage, carried *runSta
 	in, err := decode[redrive.ReplayInput](input)
 	r := newRun(ctx, wire.Job{
 		Kind: wire.KindReplay, Source: in.Log,
-		Options: redrive.Options{Selection: in.Selection, Delivery: in.Delivery, Execution: in.Execution},
+		Options: redrive.Options{Selection: in.Selection, Delivery: in.Delivery, Execution: in.Execution, CountLag: in.CountLag},
 		From:    in.From, After: string(in.After), Cursor: in.Cursor, Start: in.Start, Replace: in.Replace, Follow: in.Follow,
 	}, carried)
 	r.becomeReplay(in)

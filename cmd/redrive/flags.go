@@ -130,10 +130,17 @@ func redriveFlags(command *cobra.Command, o *redrive.Options) {
 	flags.BoolVar(&o.Discard, "discard", false, "delete each message instead of sending it")
 	flags.StringVar(&o.OnUncertain, "on-uncertain", "", "`resend` a message whose send is in doubt, or hold it in the DLQ")
 	choices(command, "on-uncertain", redrive.UncertainResend, redrive.UncertainHold)
-	flags.IntVar(&o.MaxTargetDepth, "max-target-depth", 0, "wait while a target holds more than `N` messages")
+	flags.IntVar(&o.MaxTargetDepth, "max-target-depth", 0, "wait while a target holds more than `N` messages; SQS's count lags, so a fast run can overshoot, unless --count-lag")
+	countLagFlag(command, &o.CountLag, "--max-target-depth")
 	flags.Float64Var(&o.HaltOnBounce, "halt-on-bounce", o.HaltOnBounce, "send a trial, and stop once this `percentage` has come back; 0 is off")
 	sampleFlags(command, o)
 	executionFlags(command, &o.Execution)
+}
+
+// countLagFlag makes firm the limit that the flag named limit sets.
+func countLagFlag(command *cobra.Command, lag *redrive.Duration, limit string) {
+	command.Flags().Var(duration{lag}, "count-lag",
+		"count each send against "+limit+" for this long, such as 1m: the limit is then firm, but only about that many are sent in that time")
 }
 
 func limitFlags(command *cobra.Command, maxAge *redrive.Duration, maxBytes *int64) {
