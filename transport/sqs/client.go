@@ -84,7 +84,11 @@ func pooled(configured aws.HTTPClient) aws.HTTPClient {
 	pool.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 		defer cancel()
-		return dial(ctx, network, address)
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return &countingConn{Conn: conn}, nil
 	}
 	return once{pool.RoundTrip}
 }
@@ -107,5 +111,5 @@ func (o once) Do(r *http.Request) (*http.Response, error) {
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
 	}
-	return o.send(r)
+	return sendTracked(r, o.send)
 }

@@ -98,6 +98,17 @@ func (r request) classify(ctx context.Context, err error) *failure {
 	return r.fail(nil, innermost(err))
 }
 
+// unsent explains a request that was not written to a connection, or not all of it.
+func (r request) unsent(ctx context.Context, err error) *failure {
+	if ctx.Err() != nil {
+		return r.fail(transport.ErrUnavailable, "not sent").because(ctx.Err())
+	}
+	if failed, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
+		err = failed.Err
+	}
+	return r.fail(transport.ErrUnavailable, "not sent: "+innermost(err))
+}
+
 // unsigned explains a request that had no credentials to be sent with.
 func (r request) unsigned(ctx context.Context, cause error) *failure {
 	if role, ok := errors.AsType[*failure](cause); ok {

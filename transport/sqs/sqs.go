@@ -107,9 +107,13 @@ func call[In, Out any](ctx context.Context, t *Transport, r request, op operatio
 	}
 	bounded, cancel := context.WithTimeout(ctx, r.timeout())
 	defer cancel()
+	bounded, exposed := trackExposure(bounded)
 	out, err := op(c.Client, bounded, in)
 	if err != nil {
 		failed := r.classify(ctx, err)
+		if failed.kind == nil && !exposed.Load() {
+			failed = r.unsent(ctx, err)
+		}
 		if errors.Is(failed.kind, transport.ErrCredentials) {
 			t.credentials.expire()
 		}
