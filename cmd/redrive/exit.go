@@ -18,6 +18,8 @@ const (
 	exitIncomplete  = 3
 	exitCancelled   = 4
 	exitInterrupted = 130
+	// exitBrokenPipe is what a shell shows for a process that SIGPIPE ended.
+	exitBrokenPipe = 141
 )
 
 // exitError chooses the exit code. Without a cause, all has been said already.
@@ -37,7 +39,9 @@ func (e *exitError) Unwrap() error { return e.cause }
 
 var (
 	errInterrupted = &exitError{code: exitInterrupted}
-	errDeclined    = &exitError{exitCancelled, errors.New("nothing was done")}
+	// errRunInterrupted is an interruption of a run, whose code holds even if the output has closed.
+	errRunInterrupted = &exitError{code: exitInterrupted}
+	errDeclined       = &exitError{exitCancelled, errors.New("nothing was done")}
 )
 
 // usage marks an error as the fault of the command line. It passes nil through.

@@ -31,6 +31,14 @@ func (a *app) leave(post *session.Post) {
 // follow shows a run's progress until it ends. With a post, it runs the run
 // whenever no other process does, and leaves the post at the end.
 func (a *app) follow(ctx context.Context, run *starter.Run, post *session.Post) (starter.Status, error) {
+	return a.followUntil(ctx, run, post, a.interrupt)
+}
+
+// onInterrupt answers Ctrl-C while a run is followed, and returns the command's error.
+type onInterrupt func(ctx context.Context, run *starter.Run, known starter.Status, post *session.Post) error
+
+// followUntil is follow with another answer to Ctrl-C.
+func (a *app) followUntil(ctx context.Context, run *starter.Run, post *session.Post, interrupt onInterrupt) (starter.Status, error) {
 	lasting := context.WithoutCancel(ctx)
 	known, err := session.Get(lasting, run.LastKnown)
 	if err != nil {
@@ -43,7 +51,7 @@ func (a *app) follow(ctx context.Context, run *starter.Run, post *session.Post) 
 		a.console.Show(a.session.Freshen(ctx, status).Progress)
 	})
 	if err != nil && ctx.Err() != nil {
-		return known, a.interrupt(lasting, run, known, post)
+		return known, interrupt(lasting, run, known, post)
 	} else if err != nil {
 		return known, fmt.Errorf("follow the run %s: %w", run.ID(), err)
 	}
@@ -75,12 +83,13 @@ func (a *app) takeOver(ctx context.Context, status starter.Status, post *session
 	}
 }
 
-// interrupt answers Ctrl-C. A run that this process runs is paused, and any other goes on.
+// interrupt answers Ctrl-C, a hang-up or a closed output. A run that this process
+// runs is paused, and any other goes on.
 func (a *app) interrupt(ctx context.Context, run *starter.Run, known starter.Status, post *session.Post) error {
 	name := session.Name(known)
 	if !post.Serving() {
 		a.console.Notef("No longer following. The run goes on; `redrive pause %s` pauses it, and `redrive status %[1]s` shows it.", name)
-		return errInterrupted
+		return errRunInterrupted
 	}
 	a.console.Notef("Pausing. Another Ctrl-C exits at once, and loses nothing.")
 	const patience = 30 * time.Second
@@ -90,13 +99,13 @@ func (a *app) interrupt(ctx context.Context, run *starter.Run, known starter.Sta
 	status, err := a.await(ctx, run, isAtRest)
 	if err != nil {
 		a.console.Notef("The run did not come to rest in %s; what it hides shows again within one lease.", patience)
-	} else if err := a.printProgress(status.Progress); err != nil {
-		return err
+	} else {
+		_ = a.printProgress(status.Progress) // A closed output may be what interrupted the run.
 	}
 	if !status.Progress.State.Ended() {
 		a.console.Notef("`redrive resume %s` or the same command goes on, and `redrive cancel %[1]s` ends the run.", name)
 	}
-	return errInterrupted
+	return errRunInterrupted
 }
 
 func hasEnded(state redrive.State) bool { return state.Ended() }

@@ -2,9 +2,8 @@
 package main
 
 import (
-	"context"
+	"errors"
 	"os"
-	"os/signal"
 	"syscall"
 	_ "time/tzdata" // A schedule's time zone must load where the system has no database.
 
@@ -23,20 +22,8 @@ func run() int {
 	a := &app{console: console.New()}
 	err = a.execute(untilInterrupted())
 	a.console.Erase()
+	if (errors.Is(err, syscall.EPIPE) || errors.Is(err, errInterrupted)) && outputClosed() {
+		return exitBrokenPipe // As in `redrive report | head`, which needs no message.
+	}
 	return exitCode(os.Stderr, err)
-}
-
-// untilInterrupted returns a context that the first Ctrl-C or SIGTERM ends.
-// The second ends the process, which loses no more than a crash does.
-func untilInterrupted() context.Context {
-	ctx, interrupt := context.WithCancel(context.Background())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		<-signals
-		interrupt()
-		<-signals
-		os.Exit(exitInterrupted)
-	}()
-	return ctx
 }
