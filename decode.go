@@ -1,6 +1,7 @@
 package redrive
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 )
 
 // UnmarshalJSON matches keys in any letter case, with or without _ or -, and
-// refuses an unknown key.
+// refuses an unknown key. See also [ErrEmptySelection].
 func (in *Input) UnmarshalJSON(data []byte) error { return decodeInput(data, in) }
 
 // UnmarshalJSON reads keys as [Input.UnmarshalJSON] does.
@@ -30,12 +31,16 @@ func (in *SweepInput) UnmarshalJSON(data []byte) error {
 // switching one off survives the trip.
 func (in SweepInput) MarshalJSON() ([]byte, error) {
 	type plain SweepInput
-	return json.Marshal(struct {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false) // That is for the caller's encoder to decide.
+	err := encoder.Encode(struct {
 		plain
 		ParkAfter    int     `json:"park_after"`
 		HaltOnBounce float64 `json:"halt_on_bounce"`
 		Rate         float64 `json:"rate"`
 	}{plain(in), in.ParkAfter, in.HaltOnBounce, in.Rate})
+	return bytes.TrimSpace(data.Bytes()), err
 }
 
 func decodeInput[T Input | SweepInput | ReplayInput | RecordInput](data []byte, into *T) error {
@@ -67,7 +72,16 @@ func decodeInput[T Input | SweepInput | ReplayInput | RecordInput](data []byte, 
 			return fmt.Errorf("input key %q: %w", key, describeMismatch(err, field.Type()))
 		}
 	}
-	return nil
+	if run, ok := target.Interface().(deleter); !ok || !run.deletes() {
+		return nil
+	}
+	var empty []string
+	for _, key := range selectionKeys {
+		if spelling, ok := spelled[foldKey(key)]; ok && isEmptyJSON(given[spelling]) {
+			empty = append(empty, key)
+		}
+	}
+	return refuseEmpty(empty)
 }
 
 func foldKey(key string) string {

@@ -29,8 +29,10 @@ type Selection struct {
 	Error string `json:"error,omitempty"`
 	// Origin is a queue name, URL or ARN.
 	Origin string `json:"origin,omitempty"`
-	// IDs are SQS message ids, or a log's entry ids; at most 10,000.
-	IDs Strings `json:"id,omitempty"`
+	// IDs are SQS message ids, or a log's entry ids; at most 10,000. One string
+	// may hold several, split by commas or space, and a UUID's case does not matter.
+	// Nil is no rule, and an empty list is refused.
+	IDs Strings `json:"id,omitzero"`
 	// Since (inclusive) and Until (exclusive) bound the time of failure. Each is
 	// an age before the run's start ("2h", "3d"), a UTC date, or RFC 3339.
 	Since string `json:"since,omitempty"`

@@ -1,11 +1,13 @@
 package redrive
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -54,7 +56,7 @@ func (in Input) Validate() error {
 	p.when(in.DLQ == "", "dlq is missing; give the dead-letter queue's name, URL or ARN")
 	p.when(in.DLQ != "" && in.DLQ == in.ToQueue, "to_queue %q is the DLQ itself; name another queue", in.ToQueue)
 	in.check(&p)
-	return errors.Join(p...)
+	return cmp.Or(errors.Join(p...), in.checkNotEmpty(in.deletes()))
 }
 
 // Validate reports every setting that is out of range or contradicts another.
@@ -70,7 +72,7 @@ func (in SweepInput) Validate() error {
 	}
 	p.when(in.Parallel < 0 || in.Parallel > maxParallel, "parallel is %d; give 1 to %d", in.Parallel, maxParallel)
 	in.check(&p)
-	return errors.Join(p...)
+	return cmp.Or(errors.Join(p...), in.checkNotEmpty(in.deletes()))
 }
 
 // Validate reports every setting that is out of range or contradicts another.
@@ -98,7 +100,7 @@ func (in ReplayInput) Validate() error {
 	in.Selection.check(&p)
 	in.Delivery.check(&p)
 	in.Execution.check(&p)
-	return errors.Join(p...)
+	return cmp.Or(errors.Join(p...), in.checkNotEmpty(in.deletes()))
 }
 
 // Validate reports every setting that is out of range.
@@ -145,13 +147,17 @@ func (o Options) check(p *problems) {
 }
 
 func (s Selection) check(p *problems) {
-	p.when(len(s.IDs) > maxIDs, "id lists %d messages; give at most %d a run", len(s.IDs), maxIDs)
-	for _, id := range s.IDs {
-		if strings.TrimSpace(id) == "" || len(id) > 100 {
-			p.when(true, "id %.40q is no message id; give ids of 1 to 100 characters", id)
+	count := 0
+	for _, text := range s.IDs {
+		ids := splitIDs(text)
+		if strings.TrimSpace(text) == "" || slices.ContainsFunc(ids, func(id string) bool { return len(id) > 100 }) {
+			p.when(true, "id %.40q is no message id; give ids of 1 to 100 characters", text)
 			break
 		}
+		count += len(ids)
 	}
+	count = max(count, len(s.IDs))
+	p.when(count > maxIDs, "id lists %d messages; give at most %d a run", count, maxIDs)
 	p.when(len(s.Select) > maxProgramSize, "select is %d bytes long; give at most %d", len(s.Select), maxProgramSize)
 }
 

@@ -70,7 +70,7 @@ func (c *Client) CreateSchedule(ctx context.Context, s Schedule) (ScheduleStatus
 	spec := client.ScheduleSpec{CronExpressions: []string{s.Cron}, TimeZoneName: cmp.Or(s.TimeZone, "UTC")}
 	action := &client.ScheduleWorkflowAction{
 		ID: "sweep-" + s.Name, Workflow: redrive.SweepWorkflow, TaskQueue: c.taskQueue, Args: []any{s.Sweep},
-		StaticSummary: "Sweep `" + strings.Join(s.Sweep.DLQs, " ") + "`",
+		StaticSummary: "Sweep `" + strings.Join(s.Sweep.DLQs, " ") + "`", Memo: map[string]any{cronMemoKey: s.Cron},
 	}
 	policies := client.SchedulePolicies{Overlap: enumspb.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: catchUpWindow}
 	_, err := c.temporal.ScheduleClient().Create(ctx, client.ScheduleOptions{
@@ -111,7 +111,8 @@ func (c *Client) onSchedule(ctx context.Context, name string, do func(client.Sch
 
 func (c *Client) scheduleStatus(ctx context.Context, name string) (s ScheduleStatus, err error) {
 	err = c.onSchedule(ctx, name, func(_ client.ScheduleHandle, described *client.ScheduleDescription) error {
-		s = ScheduleStatus{Name: name, Paused: described.Schedule.State.Paused, Patterns: patternsOf(described), Next: described.Info.NextActionTimes}
+		sweep, _ := sweepOf(described) // A schedule whose input cannot be read is listed without patterns.
+		s = ScheduleStatus{Name: name, Paused: described.Schedule.State.Paused, Patterns: sweep.DLQs, Next: described.Info.NextActionTimes}
 		last := c.latestSweep(described)
 		if last == nil {
 			return nil

@@ -4,15 +4,11 @@ package starter
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
@@ -69,6 +65,19 @@ func (c *Client) Start(ctx context.Context, in redrive.Input) (*Run, error) {
 		workflowType: redrive.RedriveWorkflow, id: wire.WorkflowID(wire.KindRedrive, in.DLQ),
 		summary: verb + " " + arn.Name(in.DLQ), memo: wire.Memo{Source: in.DLQ, Target: in.ToQueue},
 	}, in)
+}
+
+// CheckNotRunning starts nothing. It returns the [*AlreadyRunningError] that
+// [Client.Start] would return now, or nil.
+func (c *Client) CheckNotRunning(ctx context.Context, in redrive.Input) error {
+	run := c.Run(wire.WorkflowID(wire.KindRedrive, in.DLQ))
+	status, err := run.LastKnown(ctx)
+	if errors.Is(err, ErrNotFound) || (err == nil && status.Progress.State.Ended()) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return alreadyRunning(ctx, run, in)
 }
 
 // StartRecord begins a recording, or returns an [*AlreadyRunningError].
@@ -139,48 +148,9 @@ func launch[T input](ctx context.Context, c *Client, l launching, in T) (*Run, e
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 	}, l.workflowType, in)
 	if open, taken := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); taken {
-		run := &Run{temporal: c.temporal, id: l.id, runID: open.RunId}
-		differences, err := compare(ctx, run, in)
-		if err != nil {
-			return nil, fmt.Errorf("read the options of the run %s, which has not ended: %w", l.id, err)
-		}
-		return nil, &AlreadyRunningError{Run: run, Differences: differences}
+		return nil, alreadyRunning(ctx, &Run{temporal: c.temporal, id: l.id, runID: open.RunId}, in)
 	} else if err != nil {
 		return nil, fmt.Errorf("start the workflow: %w", err)
 	}
 	return &Run{temporal: c.temporal, id: l.id, runID: started.GetRunID()}, nil
-}
-
-// compare lists the keys in which an open run's input differs from wanted.
-func compare[T input](ctx context.Context, run *Run, wanted T) ([]string, error) {
-	event, err := run.temporal.GetWorkflowHistory(ctx, run.id, run.runID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT).Next()
-	if err != nil {
-		return nil, err
-	}
-	var running T
-	if err := payloads.FromPayloads(event.GetWorkflowExecutionStartedEventAttributes().GetInput(), &running); err != nil {
-		return nil, err
-	}
-	var has, wants map[string]json.RawMessage
-	if err := errors.Join(rekey(running, &has), rekey(wanted, &wants)); err != nil {
-		return nil, err
-	}
-	show := func(value json.RawMessage) string { return fmt.Sprintf("%.80s", cmp.Or(string(value), "unset")) }
-	var differences []string
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(has)), maps.Keys(wants))))) {
-		if string(has[key]) != string(wants[key]) {
-			differences = append(differences, fmt.Sprintf("%s is %s, not %s", key, show(has[key]), show(wants[key])))
-		}
-	}
-	return differences, nil
-}
-
-func rekey[T input](in T, into *map[string]json.RawMessage) error {
-	var data strings.Builder
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(in); err != nil {
-		return err
-	}
-	return json.Unmarshal([]byte(data.String()), into)
 }

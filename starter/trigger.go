@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
-
-	"github.com/redrive-sqs/redrive"
 )
 
 // TriggerSchedule starts a schedule's sweep now. If its last sweep has not
@@ -58,15 +55,4 @@ func (c *Client) latestSweep(described *client.ScheduleDescription) *Run {
 	}
 	started := recent[len(recent)-1].StartWorkflowResult
 	return &Run{temporal: c.temporal, id: started.WorkflowID, runID: started.FirstExecutionRunID}
-}
-
-// patternsOf returns nothing for an input that the sweep itself would refuse.
-func patternsOf(described *client.ScheduleDescription) []string {
-	var in redrive.SweepInput
-	if action, ok := described.Schedule.Action.(*client.ScheduleWorkflowAction); ok && len(action.Args) > 0 {
-		if payload, ok := action.Args[0].(*commonpb.Payload); ok && payloads.FromPayload(payload, &in) != nil {
-			return nil
-		}
-	}
-	return in.DLQs
 }

@@ -35,6 +35,12 @@ type child struct {
 
 // visit starts a child under the id that `redrive start` gives the queue, so that each finds the other.
 func (s *sweep) visit(queue *sweptQueue) {
+	if queue.Doubt != "" {
+		s.update(queue, redrive.Progress{
+			State: redrive.StateIncomplete, Note: "passed over, as it may be a work queue; name it in full to take it: " + queue.Doubt,
+		})
+		return
+	}
 	in := redrive.Input{DLQ: queue.ARN, Options: s.in.Options}
 	in.JournalID, in.Rate, in.Deadline = s.JournalID, s.Controls.Rate, 0
 	if !s.EndsAt.IsZero() {

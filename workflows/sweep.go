@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +26,8 @@ type sweepState struct {
 	Queues []sweptQueue `json:"queues"`
 	Next   int          `json:"next"`
 	Empty  int          `json:"empty"`
+	// WorkQueues were passed over, and have no row.
+	WorkQueues wire.SomeQueues `json:"work_queues,omitzero"`
 }
 
 type sweptQueue struct {
@@ -52,7 +53,7 @@ type sweep struct {
 }
 
 func sweepWorkflow(ctx workflow.Context, input json.RawMessage, carried *sweepState) (redrive.Progress, error) {
-	in, invalid := decode[redrive.SweepInput](input)
+	in, invalid := decode[redrive.SweepInput](ctx, input, carried != nil)
 	s := &sweep{parent: ctx, in: in}
 	s.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	s.sweepState = sweepState{JournalID: in.JournalID, Controls: controls{Rate: in.Rate}}
@@ -100,7 +101,7 @@ func (s *sweep) survey() bool {
 		s.failure = &ending{kind: kind, note: note}
 		return false
 	}
-	s.JournalID, s.Empty = surveyed.JournalID, surveyed.Empty
+	s.JournalID, s.Empty, s.WorkQueues = surveyed.JournalID, surveyed.Empty, surveyed.WorkQueues
 	for _, queue := range surveyed.Queues {
 		s.Queues = append(s.Queues, sweptQueue{SurveyedQueue: queue, State: redrive.StateWaiting})
 	}
@@ -149,7 +150,7 @@ func (s *sweep) progress() redrive.Progress {
 	p.Counts = wire.NoCounts()
 	for i, queue := range s.Queues {
 		row := redrive.QueueProgress{DLQ: arn.Name(queue.ARN), State: queue.State, Counts: wire.NoCounts(), Note: queue.Note}
-		if i < s.Next {
+		if i < s.Next && queue.Doubt == "" {
 			row.WorkflowID = wire.WorkflowID(wire.KindRedrive, queue.ARN)
 		}
 		wire.Add(&row.Counts, queue.Counts)
@@ -184,35 +185,47 @@ func (s *sweep) summary() (p redrive.Progress) {
 
 // verdict is the state and the note of a sweep that has ended.
 func (s *sweep) verdict() (redrive.State, string) {
-	names := map[redrive.State][]string{}
-	for _, queue := range s.Queues {
-		names[queue.State] = append(names[queue.State], arn.Name(queue.ARN))
-	}
-	unfinished := slices.Concat(names[redrive.StateIncomplete], names[redrive.StateCancelled])
-	switch {
-	case s.cancelled():
+	if s.cancelled() {
 		return redrive.StateCancelled, ""
-	case s.failure != nil:
+	} else if s.failure != nil {
 		return redrive.StateFailed, s.failure.note
-	case len(names[redrive.StateFailed]) > 0:
-		return redrive.StateFailed, "failed: " + few(names[redrive.StateFailed])
-	case len(unfinished) > 0:
-		return redrive.StateIncomplete, "not finished: " + few(unfinished)
-	case len(names[redrive.StateBusy]) > 0:
-		return redrive.StateCompleted, "passed over, as other runs have them: " + few(names[redrive.StateBusy])
+	}
+	var failed, unfinished, doubtful, busy wire.SomeQueues
+	for _, queue := range s.Queues {
+		switch name := arn.Name(queue.ARN); {
+		case queue.Doubt != "":
+			doubtful.Add(name)
+		case queue.State == redrive.StateFailed:
+			failed.Add(name)
+		case queue.State == redrive.StateIncomplete, queue.State == redrive.StateCancelled:
+			unfinished.Add(name)
+		case queue.State == redrive.StateBusy:
+			busy.Add(name)
+		}
+	}
+	var notes []string
+	note := func(words string, queues wire.SomeQueues) {
+		if queues.Count > 0 {
+			notes = append(notes, words+": "+queues.String())
+		}
+	}
+	note("failed", failed)
+	note("not finished", unfinished)
+	note("passed over, as they may be work queues", doubtful)
+	note("passed over, as other runs have them", busy)
+	note("passed over as work queues, which have a DLQ and are nobody's DLQ (name one in full to take it)", s.WorkQueues)
+	switch {
+	case failed.Count > 0:
+		return redrive.StateFailed, strings.Join(notes, "; ")
+	case unfinished.Count+doubtful.Count > 0:
+		return redrive.StateIncomplete, strings.Join(notes, "; ")
+	case len(notes) > 0:
+		return redrive.StateCompleted, strings.Join(notes, "; ")
 	case len(s.Queues)+s.Empty == 0:
 		return redrive.StateCompleted, "no queue matches " + strings.Join(s.in.DLQs, ", ")
 	default:
 		return redrive.StateCompleted, fmt.Sprintf("%d of %d queues were empty", s.Empty, s.Empty+len(s.Queues))
 	}
-}
-
-func few(names []string) string {
-	const most = 5
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
 // announce shows the progress in the Web UI, and writes the memo when the state has changed.

@@ -7,6 +7,7 @@ package workflows
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -37,13 +38,13 @@ func Register(registry Registry) {
 }
 
 func redriveWorkflow(ctx workflow.Context, input json.RawMessage, carried *runState) (redrive.Progress, error) {
-	in, err := decode[redrive.Input](input)
+	in, err := decode[redrive.Input](ctx, input, carried != nil)
 	r := newRun(ctx, wire.Job{Kind: wire.KindRedrive, Source: in.DLQ, Options: in.Options}, carried)
 	return r.execute(input, err)
 }
 
 func recordWorkflow(ctx workflow.Context, input json.RawMessage, carried *runState) (redrive.Progress, error) {
-	in, err := decode[redrive.RecordInput](input)
+	in, err := decode[redrive.RecordInput](ctx, input, carried != nil)
 	r := newRun(ctx, wire.Job{
 		Kind: wire.KindRecord, Source: in.Queue, Follow: !in.UntilEmpty,
 		Options:   redrive.Options{Execution: in.Execution, Discard: true, Log: in.Log},
@@ -53,7 +54,7 @@ func recordWorkflow(ctx workflow.Context, input json.RawMessage, carried *runSta
 }
 
 func replayWorkflow(ctx workflow.Context, input json.RawMessage, carried *runState) (redrive.Progress, error) {
-	in, err := decode[redrive.ReplayInput](input)
+	in, err := decode[redrive.ReplayInput](ctx, input, carried != nil)
 	r := newRun(ctx, wire.Job{
 		Kind: wire.KindReplay, Source: in.Log,
 		Options: redrive.Options{Selection: in.Selection, Delivery: in.Delivery, Execution: in.Execution, CountLag: in.CountLag},
@@ -63,22 +64,31 @@ func replayWorkflow(ctx workflow.Context, input json.RawMessage, carried *runSta
 	return r.execute(input, err)
 }
 
-func decode[T interface{ Validate() error }](input json.RawMessage) (T, error) {
+// decode reads and checks an input. accepted says that an earlier execution, or a sweep, has passed it.
+func decode[T interface{ Validate() error }](ctx workflow.Context, input json.RawMessage, accepted bool) (T, error) {
 	var in T
 	if len(input) == 0 {
 		input = json.RawMessage(`{}`)
 	}
 	//workflowcheck:ignore encoding/json only caches what it learns of types
-	if err := json.Unmarshal(input, &in); err != nil {
-		return in, err
+	err := json.Unmarshal(input, &in)
+	if err == nil || errors.Is(err, redrive.ErrEmptySelection) {
+		err = cmp.Or(in.Validate(), err)
 	}
-	return in, in.Validate()
+	// A run that began before empty selections were refused goes on as it began.
+	if errors.Is(err, redrive.ErrEmptySelection) &&
+		(accepted || workflow.GetVersion(ctx, "refuse-empty-selection", workflow.DefaultVersion, 1) == workflow.DefaultVersion) {
+		return in, nil
+	}
+	return in, err
 }
 
 // withDefaults fixes the defaults in the job, which the journal stores: a
 // later release with other defaults then leaves a running job as it is.
 func withDefaults(job wire.Job) wire.Job {
 	options := &job.Options
+	//workflowcheck:ignore regexp only pools its working memory
+	options.IDs = options.CleanIDs()
 	options.Concurrency = cmp.Or(options.Concurrency, defaultConcurrency)
 	options.Lease = redrive.Duration(time.Duration(cmp.Or(options.Lease, defaultLease)).Truncate(time.Second))
 	return job

@@ -9,7 +9,7 @@ import (
 )
 
 func (a *app) discardCommand() *cobra.Command {
-	var in redrive.Input
+	in := redrive.Input{Options: redrive.Options{Discard: true}}
 	command := &cobra.Command{
 		Use:   "discard DLQ",
 		Short: "Delete messages from a dead-letter queue",
@@ -17,9 +17,10 @@ func (a *app) discardCommand() *cobra.Command {
 before it is deleted; without, they are gone for good.`,
 		Example: `  redrive discard orders-dlq --job SendFax --dry-run
   redrive discard orders-dlq --job SendFax --log poison`,
-		Args: takes("DLQ"),
+		Args:    takes("DLQ"),
+		PreRunE: func(command *cobra.Command, _ []string) error { return refuseZeroLimits(command, in.Options) },
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			in.DLQ, in.Discard = args[0], true
+			in.DLQ = args[0]
 			return a.redrive(ctx, in)
 		}),
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -39,8 +40,8 @@ func selectionFlags(command *cobra.Command, s *redrive.Selection) {
 	flags.StringVar(&s.Origin, "origin", "", "take the messages that came from this `queue`")
 	flags.StringVar(&s.Since, "since", "", "take failures from this `time` on: 2h, 3d, a date, or RFC 3339")
 	flags.StringVar(&s.Until, "until", "", "take failures before this `time`")
-	flags.Func("id", "take the message with this `id` (repeatable)", func(id string) error {
-		s.IDs = append(s.IDs, id)
+	flags.Func("id", "take the messages with these `ids`, split by commas (repeatable)", func(ids string) error {
+		s.IDs = append(s.IDs, redrive.Selection{IDs: []string{ids}}.CleanIDs()...)
 		return nil
 	})
 	flags.Func("ids-from", "take the messages whose ids are in this `file`; - is standard input", func(path string) error {
@@ -113,6 +114,19 @@ func removalFlags(command *cobra.Command, o *redrive.Options) {
 	flags.IntVar(&o.MaxRedriven, "max-redriven", 0, "move at most `N` messages")
 	flags.StringVar(&o.Log, "log", "", "keep each message, as it was, in the replay log of this `name`")
 	flags.BoolVar(&o.RequeueSkipped, "requeue-skipped", false, "send skipped messages to the back of the DLQ, to reach those behind")
+}
+
+// refuseZeroLimits keeps a script's count of 0 from meaning "no limit" in a run that deletes.
+func refuseZeroLimits(command *cobra.Command, o redrive.Options) error {
+	var problems []error
+	refuse := func(flag string, limit int) {
+		if o.Discard && limit == 0 && command.Flags().Changed(flag) {
+			problems = append(problems, fmt.Errorf("--%s is 0, and this run deletes; give 1 or more, or leave it out to mean no limit", flag))
+		}
+	}
+	refuse("max", o.Max)
+	refuse("max-redriven", o.MaxRedriven)
+	return usage(errors.Join(problems...))
 }
 
 func sampleFlags(command *cobra.Command, o *redrive.Options) {

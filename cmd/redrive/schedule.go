@@ -75,6 +75,9 @@ func scheduleCells(s starter.ScheduleStatus) []string {
 		last, outcome = stamp(s.Last.StartedAt), string(p.State)
 		if p.State.Ended() {
 			outcome += fmt.Sprintf(": %d redriven, %d skipped, %d failed", p.Redriven, p.Skipped, p.Failed)
+			if p.Note != "" {
+				outcome += "; " + p.Note // It names the queues that were passed over.
+			}
 		}
 	}
 	return []string{s.Name, strings.Join(s.Patterns, " "), next, last, outcome}

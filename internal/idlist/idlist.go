@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/redrive-sqs/redrive"
 )
 
 const (
@@ -28,8 +30,9 @@ var (
 
 // Read returns the ids in a file, in order and each once. The file has one id a
 // line, with or without a header, or is a table (split by commas, tabs or
-// semicolons) with a column named id or message_id. Lines that begin with # are
-// comments. UUIDs come back in lower case, as SQS writes them.
+// semicolons) with a column named id or message_id, or is a single line of
+// UUIDs. Lines that begin with # are comments. UUIDs come back in lower case, as
+// SQS writes them.
 func Read(r io.Reader) ([]string, error) {
 	limited := &io.LimitedReader{R: r, N: maxBytes + 1}
 	decoded := transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
@@ -70,7 +73,11 @@ func (l layout) read(text *bufio.Reader) ([]string, error) {
 			return nil, fmt.Errorf("read ids: %w", err)
 		}
 		line, _ := rows.FieldPos(0)
-		id, err := l.id(clean(row))
+		row = clean(row)
+		if l.header == nil && len(ids) == 0 && isUUIDList(row) && atEnd(rows) {
+			return redrive.Selection{IDs: row}.CleanIDs(), nil
+		}
+		id, err := l.id(row)
 		if err != nil {
 			return nil, fmt.Errorf("line %d %w", l.lines+line, err)
 		}
@@ -106,6 +113,16 @@ func (l layout) id(row []string) (string, error) {
 		return "", fmt.Errorf("has %.60q, which is no message id; give an SQS message id or a log entry's number, or remove the line", id)
 	}
 	return id, nil
+}
+
+func isUUIDList(row []string) bool {
+	return len(row) > 1 && len(row) <= maxIDs && !slices.ContainsFunc(row, func(value string) bool { return !uuidPattern.MatchString(value) })
+}
+
+// atEnd consumes a row. Several lines of UUIDs may be a table whose other columns name other messages.
+func atEnd(rows *csv.Reader) bool {
+	_, err := rows.Read()
+	return errors.Is(err, io.EOF)
 }
 
 // isID tells an id from a word: it is a UUID, or has a digit.

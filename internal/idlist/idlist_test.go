@@ -33,6 +33,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"blanks and repeats": "\n \n# from the alarm\n  @\u00a0\n\n&\t\n@\n",
 		"any heading":        "Failed orders\n@\n&\n",
 		"quotes":             "\"@\",\n'&'\n",
+		"one line":           strings.ToUpper(first) + ", &\n",
 		"upper case":         strings.ToUpper(first) + "\n&\n",
 		"report":             "outcome,id,detail\nfailed,@,\"a, \"\"b\"\"\r\nc\"\nskipped,&,\n",
 		"tabs":               "job\tMessageId\n\t@\na, b\t&\n",
@@ -62,7 +63,7 @@ func TestDoubtNamesTheLine(t *testing.T) {
 	for file, want := range map[string]string{
 		"":                          "lists no ids",
 		"id\n\n":                    "lists no ids",
-		"@,&\n":                     "line 1 has several values",
+		"@,&\n&,@\n":                "line 1 has several values",
 		"job,key\nx,@\n":            "line 1 has several values",
 		"id\n7\n1,042\n":            "line 3 has several values",
 		"id,message_id\n7,@\n":      `line 1 has the columns "id" and "message_id"`,

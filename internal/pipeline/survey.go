@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redrive-sqs/redrive/internal/allow"
 	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/transport"
@@ -60,6 +61,65 @@ func matches(name string, patterns ...string) bool {
 	})
 }
 
+// Candidate is a queue that a sweep's patterns match.
+type Candidate struct {
+	wire.SurveyedQueue
+	// WorkQueue means that it has a DLQ and is nobody's DLQ, so a consumer is
+	// meant to get its messages. It is never set for a queue named in full.
+	WorkQueue bool
+	unread    bool
+}
+
+// Examine looks up each of the queues that [Match] gave for the patterns.
+func Examine(ctx context.Context, via transport.Transport, allowed allow.List, matched, patterns []string) ([]Candidate, error) {
+	candidates := make([]Candidate, len(matched))
+	var examining errgroup.Group
+	examining.SetLimit(surveyConcurrency)
+	for i, queueARN := range matched {
+		examining.Go(func() error {
+			candidates[i] = examine(ctx, via, allowed, queueARN, slices.Contains(patterns, arn.Name(queueARN)))
+			return ctx.Err()
+		})
+	}
+	return candidates, examining.Wait()
+}
+
+func examine(ctx context.Context, via transport.Transport, allowed allow.List, queueARN string, namedInFull bool) Candidate {
+	var queue transport.Queue
+	err := retry(ctx, stepPatience, func() (err error) {
+		queue, err = allowed.Describe(ctx, via, queueARN)
+		return err
+	})
+	c := Candidate{
+		SurveyedQueue: wire.SurveyedQueue{ARN: queueARN, Depth: queue.Depth()},
+		unread:        err != nil && !errors.Is(err, transport.ErrNotFound),
+	}
+	switch {
+	case namedInFull, errors.Is(err, transport.ErrDenied): // The run of a denied queue fails, and says why.
+	case c.unread:
+		c.Doubt = fmt.Sprintf("its settings could not be read (%.160s)", err)
+	case queue.DeadLetterARN != "":
+		sources, err := listSources(ctx, via, queue)
+		if err != nil {
+			c.Doubt = fmt.Sprintf("it has a DLQ, and sqs:ListDeadLetterSourceQueues failed (%.160s)", err)
+		}
+		c.WorkQueue = err == nil && len(sources) == 0
+	}
+	return c
+}
+
+func listSources(ctx context.Context, via transport.Transport, queue transport.Queue) (sources []string, err error) {
+	lister, ok := via.(transport.Lister)
+	if !ok {
+		return nil, errors.New("the transport cannot list queues")
+	}
+	err = retry(ctx, stepPatience, func() (err error) {
+		sources, err = lister.Sources(ctx, queue)
+		return err
+	})
+	return sources, err
+}
+
 // Survey finds the queues of a sweep that are worth a run, at the cost of
 // describing each. One that cannot be read is among them, for its run to report.
 func (e *Engine) Survey(ctx context.Context, s wire.Surveying) (wire.Surveyed, error) {
@@ -71,27 +131,17 @@ func (e *Engine) Survey(ctx context.Context, s wire.Surveying) (wire.Surveyed, e
 		}
 		return surveyed, err
 	}
-	depths, unread := make([]int, len(matched)), make([]bool, len(matched))
-	var describing errgroup.Group
-	describing.SetLimit(surveyConcurrency)
-	for i, queueARN := range matched {
-		describing.Go(func() error {
-			err := retry(ctx, stepPatience, func() error {
-				queue, err := e.Allow.Describe(ctx, e.Transport, queueARN)
-				depths[i] = queue.Depth()
-				return err
-			})
-			unread[i] = err != nil && !errors.Is(err, transport.ErrNotFound)
-			return ctx.Err()
-		})
-	}
-	if err := describing.Wait(); err != nil {
+	candidates, err := Examine(ctx, e.Transport, e.Allow, matched, s.Patterns)
+	if err != nil {
 		return surveyed, err
 	}
-	for i, queueARN := range matched {
-		if depths[i] > 0 || unread[i] {
-			surveyed.Queues = append(surveyed.Queues, wire.SurveyedQueue{ARN: queueARN, Depth: depths[i]})
-		} else {
+	for _, c := range candidates {
+		switch {
+		case c.WorkQueue:
+			surveyed.WorkQueues.Add(arn.Name(c.ARN))
+		case c.Depth > 0 || c.unread:
+			surveyed.Queues = append(surveyed.Queues, c.SurveyedQueue)
+		default:
 			surveyed.Empty++
 		}
 	}

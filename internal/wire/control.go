@@ -3,6 +3,7 @@ package wire
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"strings"
 	"time"
 
@@ -65,6 +66,8 @@ type Surveyed struct {
 	// Queues are those that hold messages or could not be read.
 	Queues []SurveyedQueue `json:"queues"`
 	Empty  int             `json:"empty"`
+	// WorkQueues matched a pattern, but have a DLQ and are nobody's DLQ.
+	WorkQueues SomeQueues `json:"work_queues,omitzero"`
 	// NextRun is when the schedule fires again.
 	NextRun time.Time `json:"next_run,omitzero"`
 }
@@ -73,6 +76,31 @@ type Surveyed struct {
 type SurveyedQueue struct {
 	ARN   string `json:"arn"`
 	Depth int    `json:"depth"`
+	// Doubt, if set, says why the queue may be a work queue. It then gets no run.
+	Doubt string `json:"doubt,omitempty"`
+}
+
+// SomeQueues counts queues, and names the first few.
+type SomeQueues struct {
+	Count int      `json:"count"`
+	Names []string `json:"names"`
+}
+
+// Add counts one more queue.
+func (s *SomeQueues) Add(name string) {
+	const mostNames = 5
+	s.Count++
+	if len(s.Names) < mostNames {
+		s.Names = append(s.Names, name)
+	}
+}
+
+func (s SomeQueues) String() string {
+	text := strings.Join(s.Names, ", ")
+	if s.Count > len(s.Names) {
+		text += fmt.Sprintf(" and %d more", s.Count-len(s.Names))
+	}
+	return text
 }
 
 // RequeueWarning is what a run says before it requeues on a FIFO queue.
