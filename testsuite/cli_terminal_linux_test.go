@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,7 +16,7 @@ import (
 )
 
 // onTerminal runs a command whose input and errors are a terminal of 80 columns,
-// and types the answer at its question.
+// and types the answer at its question. An answer of several lines serves as many questions.
 func (c *cli) onTerminal(answer string, args ...string) cliResult {
 	c.t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
@@ -65,4 +66,73 @@ func TestCLIAsksOnATerminal(t *testing.T) {
 	assert.Regexp(t, `█+░+ \d+/59 +[\d.]+/s +\d+s left`, agreed.stderr)
 	assert.NotRegexp(t, "\x1b\\[\\d+m", agreed.stderr)
 	assert.Zero(t, c.allHome(q))
+}
+
+func TestCLIQuestionShowsTheRunAndCountsItsMatches(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	q := c.fill("orders", 30)
+	c.sqs.CreateQueue("feeder", standin.Settings{DeadLetterARN: q.dlq.ARN, MaxReceives: 3})
+
+	ids := strings.ToUpper(q.ids[0] + "," + q.ids[1])
+	declined := c.onTerminal("c\nn\n", "discard", "orders-dlq", "--id", ids).exits(4)
+	assert.Regexp(t, "Filter +id is "+q.ids[0]+" or "+q.ids[1], declined.stderr)
+	assert.Contains(t, declined.stderr, "2 of 30 scanned would be deleted")
+	assert.Equal(t, standin.Counts{Visible: 30}, q.dlq.Counts())
+
+	agreed := c.onTerminal("c\ny\n", "start", "orders-dlq", "--job", "Fax", "--rate", "50", "--bypass", "--transform", ".body.data.n = 0", "--json")
+	for _, fact := range []string{
+		"Filter +job is 'Fax'", "Rate +at most 50 a second", "Transform +.body.data.n = 0", "Bypass +yes", "Target +the queue that each came from",
+		"Guess .* feeder, the DLQ's only source", "3 of 30 scanned would be sent", "3 to orders",
+	} {
+		assert.Regexp(t, fact, agreed.stderr)
+	}
+	assert.Equal(t, 3, agreed.exits(0).progress().Bypassed)
+	assert.Equal(t, 3, q.target.Counts().Total())
+}
+
+func TestCLIRefusesBeforeItAsks(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	q := c.fill("orders", 200)
+	c.sqs.CreateQueue("retry", standin.Settings{DeadLetterARN: q.dlq.ARN, MaxReceives: 3})
+	refuses := func(code int, words string, args ...string) {
+		t.Helper()
+		stderr := c.onTerminal("", args...).exits(code).stderr
+		assert.Contains(t, stderr, words)
+		assert.NotContains(t, stderr, "[y/N]")
+	}
+	refuses(1, "--accept-receive-count", "discard", "retry", "--job", "Fax")
+	refuses(1, `predicate "vip" is unknown`, "start", "orders-dlq", "--predicate", "vip")
+	refuses(2, "--journal-id", "start", "orders-dlq", "--journal-id", "other")
+
+	c.start("start", "orders-dlq", "--rate", "1")
+	c.untilSent(q, 1)
+	refuses(1, "`redrive rate orders-dlq N`", "start", "orders-dlq", "--rate", "50")
+
+	tap := c.fill("tap", 1)
+	c.start("record", "tap-dlq", "--log", "tap", "--yes")
+	c.until("the recording is under way", func() bool { return tap.dlq.Counts().Total() == 0 })
+	refuses(1, "is already working on tap-dlq", "start", "tap-dlq")
+}
+
+func TestCLIShowsWhatReplacingAScheduleChanges(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t).with("TEMPORAL_ADDRESS=" + cliCluster(t))
+	c.fill("orders", 1)
+	create := func(flags ...string) []string {
+		return append([]string{"schedule", "create", "nightly", "--dlq", "*-dlq", "--cron", "0 3 1 1 *", "--replace"}, flags...)
+	}
+	careful := create("--select", ".age > 5", "--rate", "5", "--timezone", "Asia/Kolkata")
+	assert.Contains(t, c.onTerminal("", careful...).exits(0).stdout, "Created the schedule")
+
+	declined := c.onTerminal("n\n", create()...).exits(4)
+	for _, change := range []string{`select: ".age > 5" -> unset`, "rate: 5 -> 100", "timezone: Asia/Kolkata -> UTC"} {
+		assert.Contains(t, declined.stderr, change)
+	}
+	assert.Contains(t, c.onTerminal("", careful...).exits(0).stderr, "already has these settings")
+
+	scripted := c.ok(create("--cron", "0 4 1 1 *")...)
+	assert.Contains(t, scripted.stderr, `cron: "0 3 1 1 *" -> "0 4 1 1 *"`)
+	assert.Contains(t, scripted.stdout, "Replaced the schedule")
 }

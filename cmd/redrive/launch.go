@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/redrive-sqs/redrive/internal/cli/session"
@@ -89,8 +90,7 @@ func (a *app) rejoin(ctx context.Context, l launch, open *starter.AlreadyRunning
 	case l.replay && (!ours || len(open.Differences) > 0):
 		return fmt.Errorf("one replay at a time feeds a target, and %w\nwait for it, go on with `redrive resume %s`, or pass --replace to cancel it", open, name)
 	case len(open.Differences) > 0:
-		return fmt.Errorf("the run %s has not ended, and has other options:\n%s\ngo on with it by `redrive resume %s`, or end it by `redrive cancel %[3]s` and start again",
-			known.WorkflowID, strings.Join(open.Differences, "\n"), name)
+		return otherOptions(known, open.Differences)
 	case ours:
 		if err := a.session.CanRun(ctx, known); err != nil {
 			return err
@@ -104,6 +104,16 @@ func (a *app) rejoin(ctx context.Context, l launch, open *starter.AlreadyRunning
 		return err
 	}
 	return nil
+}
+
+// otherOptions refuses a start whose options differ from those of the open run.
+func otherOptions(known starter.Status, differences []string) error {
+	name := session.Name(known)
+	next := fmt.Sprintf("go on with it by `redrive resume %s`, or end it by `redrive cancel %[1]s` and start again", name)
+	if slices.ContainsFunc(differences, func(difference string) bool { return strings.HasPrefix(difference, "rate is ") }) {
+		next = fmt.Sprintf("`redrive rate %s N` changes its rate without ending it\n%s", name, next)
+	}
+	return fmt.Errorf("the run %s has not ended, and has other options:\n%s\n%s", known.WorkflowID, strings.Join(differences, "\n"), next)
 }
 
 // clearAway cancels a run if it is open, and waits for its end.

@@ -16,9 +16,14 @@ type question struct {
 	// loss says what the command deletes. With one, a script must pass --yes.
 	loss string
 	ask  string
+	// count, if it is set, shows how many messages match. The answer c calls it.
+	count func(context.Context) error
 }
 
 type fact struct{ name, value string }
+
+// willAsk reports whether confirm would put its question to a person.
+func (a *app) willAsk() bool { return !a.yes && a.console.Interactive() }
 
 // confirm returns nil if the command may go ahead.
 func (a *app) confirm(ctx context.Context, q question) error {
@@ -29,16 +34,29 @@ func (a *app) confirm(ctx context.Context, q question) error {
 		return usagef("%s\nthere is no terminal to ask on; pass --yes to go ahead", q.loss)
 	}
 	for _, f := range q.facts {
-		a.console.Notef("  %-8s %s", f.name, f.value)
+		a.console.Notef("  %-9s %s", f.name, f.value)
 	}
 	if q.loss != "" {
 		a.console.Notef("%s.", strings.ToUpper(q.loss[:1])+q.loss[1:])
 	}
-	agreed, err := a.console.Ask(ctx, q.ask)
-	if err == nil && !agreed {
-		return errDeclined
+	for {
+		prompt := q.ask
+		if q.count != nil {
+			prompt += " (c counts the matches first)"
+		}
+		answer, err := a.console.Ask(ctx, prompt)
+		switch {
+		case err != nil:
+			return err
+		case answer == "y" || answer == "yes":
+			return nil
+		case q.count == nil || (answer != "c" && answer != "count"):
+			return errDeclined
+		}
+		if err := q.count(ctx); err != nil {
+			return err
+		}
 	}
-	return err
 }
 
 // queueFacts say where a queue is and what it holds.

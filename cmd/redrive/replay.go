@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -122,6 +123,7 @@ func replayQuestion(in redrive.ReplayInput, source string, target session.Queue)
 		begin = "after the entry " + string(in.After)
 	}
 	q := question{facts: append(queueFacts("Target", target), fact{"Log", source}, fact{"From", begin}), ask: "Replay it?"}
+	q.facts = slices.Concat(q.facts, filterFacts(redrive.Options{Selection: in.Selection}), []fact{rateFact(in.Rate)}, changeFacts(in.Delivery))
 	if in.PurgeTarget {
 		q.ask = "Purge the target and replay?"
 		q.loss = fmt.Sprintf("this first purges %s, which holds %s; whatever is not in the log is gone for good", arn.Name(target.Ref), depth(target))

@@ -26,12 +26,15 @@ func (a *app) scheduleCreateCommand() *cobra.Command {
 		Short: "Create a schedule of sweeps",
 		Long: `Create a Temporal Schedule. Each of its sweeps lists the queues afresh and redrives
 those that match and hold messages. Ages such as --since 1d count back from each sweep.
+A pattern passes over a work queue, which has a DLQ and is nobody's DLQ, unless it is
+named in full.
 
 Nobody watches a sweep, so its defaults are careful: it is slow, stops when messages
 bounce, leaves those that keep failing, and ends before the next one is due.`,
 		Example: `  redrive schedule create nightly --dlq '*-dlq' --cron '0 3 * * *'
   redrive schedule create timeouts --dlq 'orders-*' --exclude '*-test' --cron @hourly --error timeout`,
-		Args: takes("NAME"),
+		Args:    takes("NAME"),
+		PreRunE: func(command *cobra.Command, _ []string) error { return refuseZeroLimits(command, s.Sweep.Options) },
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			s.Name = args[0]
 			return a.createSchedule(ctx, s)
@@ -42,7 +45,7 @@ bounce, leaves those that keep failing, and ends before the next one is due.`,
 	flags.StringArrayVar((*[]string)(&s.Sweep.Exclude), "exclude", nil, "but not those that match this `pattern` (repeatable)")
 	flags.StringVar(&s.Cron, "cron", "", "when: an `expression` of minute, hour, day, month and weekday, or @daily")
 	flags.StringVar(&s.TimeZone, "timezone", "UTC", "the IANA time `zone` of --cron")
-	flags.BoolVar(&s.Replace, "replace", false, "overwrite a schedule of the same name")
+	flags.BoolVar(&s.Replace, "replace", false, "overwrite a schedule of the same name, all its options included; shows what changes")
 	flags.IntVar(&s.Sweep.Parallel, "parallel", 0, "redrive `N` queues at a time (default 4)")
 	redriveFlags(command, &s.Sweep.Options)
 	a.yesFlag(command)
@@ -64,7 +67,16 @@ func (a *app) createSchedule(ctx context.Context, s starter.Schedule) error {
 	if err != nil {
 		return err
 	}
+	if !a.console.Interactive() { // A script that lacks --yes is refused before a server starts.
+		if err := a.confirm(ctx, question{loss: sweepLoss(s.Sweep)}); err != nil {
+			return err
+		}
+	}
 	if s.Sweep.JournalID, err = a.pinSchedule(ctx, s.Sweep.JournalID); err != nil {
+		return err
+	}
+	replaces, err := a.confirmSchedule(ctx, s)
+	if err != nil {
 		return err
 	}
 	created, err := session.Get(ctx, func(ctx context.Context) (starter.ScheduleStatus, error) {
@@ -80,7 +92,7 @@ func (a *app) createSchedule(ctx context.Context, s starter.Schedule) error {
 	if a.session.Embedded() {
 		a.console.Notef("No Temporal is configured, so the schedule fires only while `redrive serve` runs.")
 	}
-	return a.printCreated(s, created, queues)
+	return a.printCreated(s, created, queues, replaces)
 }
 
 // checkSweep returns the names of the queues that match today, or nil if only a worker can tell.
@@ -97,27 +109,38 @@ func (a *app) checkSweep(ctx context.Context, in redrive.SweepInput) (names []st
 	case len(matched) == 0:
 		return nil, fmt.Errorf("--dlq %s matches no queue; check the pattern, the region and the account", patterns)
 	}
-	for _, queue := range matched {
-		names = append(names, arn.Name(queue))
+	if len(matched) > 0 {
+		names = a.withoutWorkQueues(ctx, matched, in.DLQs)
 	}
 	if in.ToQueue != "" {
 		if _, err := a.session.Resolve(ctx, toOption, in.ToQueue, in.ToRoleARN); err != nil {
 			return nil, err
 		}
 	}
-	if in.DryRun {
-		return names, nil
-	}
-	if in.RequeueSkipped && slices.ContainsFunc(names, isFIFO) {
+	if in.RequeueSkipped && !in.DryRun && slices.ContainsFunc(names, isFIFO) {
 		a.console.Once(wire.RequeueWarning)
 	}
-	if !in.Discard {
-		return names, nil
+	return names, nil
+}
+
+// withoutWorkQueues names the matched queues that a sweep would take, and says which it would pass over.
+func (a *app) withoutWorkQueues(ctx context.Context, matched, patterns []string) []string {
+	candidates, err := a.session.Examine(ctx, matched, patterns)
+	if err != nil {
+		a.console.Notef("Which of the queues are work queues cannot be told from here: %v. Each sweep passes over those.", err)
 	}
-	return names, a.confirm(ctx, question{
-		loss: fmt.Sprintf("each sweep deletes the selected messages from the queues that match %s; %s", patterns, keptIn(in.Log)),
-		ask:  "Create the schedule?",
-	})
+	names := []string{}
+	for i, queue := range matched {
+		switch name := arn.Name(queue); {
+		case err == nil && candidates[i].WorkQueue:
+			a.console.Notef("%s is passed over: it has a DLQ and is nobody's DLQ. To take it, name it in full.", name)
+		case err == nil && candidates[i].Doubt != "":
+			a.console.Notef("%s is passed over while it may be a work queue: %s. To take it, name it in full.", name, candidates[i].Doubt)
+		default:
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // pinSchedule connects, and returns the id of the journal that is to serve the sweeps, if that is known.
@@ -146,7 +169,7 @@ func (a *app) pinSchedule(ctx context.Context, given string) (string, error) {
 	return j.ID(), nil
 }
 
-func (a *app) printCreated(s starter.Schedule, created starter.ScheduleStatus, queues []string) error {
+func (a *app) printCreated(s starter.Schedule, created starter.ScheduleStatus, queues []string, replaces bool) error {
 	zone, err := time.LoadLocation(s.TimeZone)
 	if err != nil {
 		return err
@@ -163,7 +186,11 @@ func (a *app) printCreated(s starter.Schedule, created starter.ScheduleStatus, q
 			JournalID string   `json:"journal_id"`
 		}{scheduleJSON(created), queues, s.Sweep.JournalID})
 	}
-	a.console.Printf("Created the schedule %s.", s.Name)
+	if replaces {
+		a.console.Printf("Replaced the schedule %s.", s.Name)
+	} else {
+		a.console.Printf("Created the schedule %s.", s.Name)
+	}
 	if created.Paused {
 		a.console.Printf("It is paused, as the one that it replaces was; `redrive schedule resume %s` lets it fire.", s.Name)
 	}

@@ -8,8 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/arn"
-	"github.com/redrive-sqs/redrive/internal/cli/console"
 	"github.com/redrive-sqs/redrive/internal/cli/session"
 	"github.com/redrive-sqs/redrive/internal/selection"
 	"github.com/redrive-sqs/redrive/internal/wire"
@@ -30,7 +28,8 @@ configured Ctrl-C pauses the run, and after that or a crash the same command goe
   redrive start orders-dlq --error 'timeout|503' --since 6h --rate 50
   redrive start orders-dlq --to orders-sandbox --copy --bypass --max 10
   redrive start orders-dlq --transform '.body.data.currency = "EUR"' --dry-run`,
-		Args: takes("DLQ"),
+		Args:    takes("DLQ"),
+		PreRunE: func(command *cobra.Command, _ []string) error { return refuseZeroLimits(command, in.Options) },
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			in.DLQ = args[0]
 			return a.redrive(ctx, in)
@@ -76,42 +75,18 @@ func (a *app) planRedrive(ctx context.Context, in redrive.Input) (l launch, err 
 		if in.RequeueSkipped && isFIFO(in.DLQ) {
 			a.console.Once(wire.RequeueWarning)
 		}
-		if err := a.confirm(ctx, redriveQuestion(in, dlq, target)); err != nil {
+		if err := a.confirmRedrive(ctx, in, dlq, target); err != nil {
 			return l, err
 		}
 	}
+	return redriveLaunch(in), nil
+}
+
+func redriveLaunch(in redrive.Input) launch {
 	return launch{
 		workflowID: wire.WorkflowID(wire.KindRedrive, in.DLQ), journalID: in.JournalID,
 		start: func(ctx context.Context, c *starter.Client) (*starter.Run, error) { return c.Start(ctx, in) },
-	}, nil
-}
-
-func redriveQuestion(in redrive.Input, dlq, target session.Queue) question {
-	q := question{facts: queueFacts("DLQ", dlq), ask: "Redrive them?"}
-	taken := "every message"
-	if !selectsAll(in.Selection) {
-		taken = "the selected messages"
 	}
-	if in.Max > 0 {
-		taken += fmt.Sprintf(" among the first %d", in.Max)
-	}
-	if in.MaxRedriven > 0 {
-		taken += ", up to " + console.Count(in.MaxRedriven, "message")
-	}
-	q.facts = append(q.facts, fact{"Take", taken})
-	switch {
-	case in.Discard:
-		q.ask = "Discard them?"
-		q.loss = fmt.Sprintf("this deletes %s from %s, which holds %s; %s", taken, arn.Name(dlq.Ref), depth(dlq), keptIn(in.Log))
-	case in.ToQueue == "":
-		q.facts = append(q.facts, fact{"Target", "the queue that each came from"})
-	default:
-		q.facts = append(q.facts, fact{"Target", targetName(dlq, target)})
-	}
-	if in.Copy {
-		q.ask = "Copy them?"
-	}
-	return q
 }
 
 func keptIn(log string) string {

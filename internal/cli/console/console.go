@@ -22,7 +22,7 @@ type Console struct {
 	// Out takes results that are already safe.
 	Out io.Writer
 	err io.Writer
-	in  io.Reader
+	in  *bufio.Reader
 	// outWidth and errWidth give a terminal's columns, and 0 for anything else.
 	outWidth, errWidth func() int
 	interactive        bool
@@ -38,7 +38,7 @@ type Console struct {
 // New returns the console of the process.
 func New() *Console {
 	return &Console{
-		Out: os.Stdout, err: os.Stderr, in: os.Stdin,
+		Out: os.Stdout, err: os.Stderr, in: bufio.NewReader(os.Stdin),
 		outWidth: widthOf(os.Stdout), errWidth: widthOf(os.Stderr),
 		interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())),
 		colour:      os.Getenv("NO_COLOR") == "",
@@ -92,12 +92,12 @@ func (c *Console) write(text string) { _, _ = io.WriteString(c.err, text) }
 // Interactive reports whether a person can answer a question.
 func (c *Console) Interactive() bool { return c.interactive }
 
-// Ask reports whether the answer is yes. Anything else is no.
-func (c *Console) Ask(ctx context.Context, question string) (bool, error) {
+// Ask returns the answer to a question of yes or no, trimmed and in lower case.
+func (c *Console) Ask(ctx context.Context, question string) (string, error) {
 	c.write(safetext.Line(question) + " [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
-		answer, _ := bufio.NewReader(c.in).ReadString('\n')
+		answer, _ := c.in.ReadString('\n')
 		answers <- answer
 	}()
 	select {
@@ -105,9 +105,9 @@ func (c *Console) Ask(ctx context.Context, question string) (bool, error) {
 		if !strings.HasSuffix(answer, "\n") {
 			c.write("\n")
 		}
-		return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))), nil
+		return strings.ToLower(strings.TrimSpace(answer)), nil
 	case <-ctx.Done():
 		c.write("\n")
-		return false, ctx.Err()
+		return "", ctx.Err()
 	}
 }
