@@ -46,6 +46,9 @@ type Counts struct {
 	Planned int `json:"planned"`
 	// Bypassed are the redriven messages that carry the replay header.
 	Bypassed int `json:"bypassed"`
+	// Guessed are the redriven and planned messages that named no origin, and
+	// whose target is the DLQ's only source queue.
+	Guessed int `json:"guessed,omitempty"`
 	// Uncertain counts sends whose outcome is unknown, and so bounds the duplicates.
 	Uncertain int `json:"uncertain"`
 	// Causes counts the skipped and failed messages by cause.
@@ -63,7 +66,7 @@ type Progress struct {
 	// Rate is the messages sent a second: lately while the run goes on, and on
 	// average once it has ended.
 	Rate float64 `json:"rate"`
-	// Note says why the run waits or stopped.
+	// Note says why the run waits or stopped, or that its selection matched nothing.
 	Note string `json:"note"`
 
 	// UnmatchedIDs are the requested ids that an ended run did not meet.

@@ -20,7 +20,8 @@ import (
 var (
 	// ErrNotEnvelope means that the body is some other kind of message.
 	ErrNotEnvelope = errors.New("not a BabelQueue envelope")
-	// ErrDamaged means that the body has a meta.schema_version, yet is no envelope.
+	// ErrDamaged means that the body is no envelope, yet has a numeric
+	// meta.schema_version beside job, urn, trace_id or dead_letter.
 	ErrDamaged = errors.New("damaged BabelQueue envelope")
 )
 

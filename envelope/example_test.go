@@ -28,7 +28,7 @@ func ExampleReset() {
 
 func ExampleCheck() {
 	fmt.Println(envelope.Check([]byte(`{"order": 7}`)))
-	fmt.Println(envelope.Check([]byte(`{"meta": {"schema_version": 2}}`)))
+	fmt.Println(envelope.Check([]byte(`{"job": "urn:shop:refund", "meta": {"schema_version": 2}}`)))
 	// Output:
 	// not a BabelQueue envelope
 	// damaged BabelQueue envelope: meta.schema_version is not 1

@@ -35,6 +35,17 @@ const (
 	Uncertain        Cause = "uncertain"
 )
 
+// Causes of a failed message that another AWS service dead-lettered, and that no queue is the home of.
+const (
+	LambdaEvent          Cause = "lambda_event"
+	LambdaStream         Cause = "lambda_stream"
+	SNSSubscription      Cause = "sns_subscription"
+	EventBridgeTarget    Cause = "eventbridge_target"
+	EventBridgeEncrypted Cause = "eventbridge_encrypted"
+	SchedulerRequest     Cause = "scheduler_request"
+	PipesStream          Cause = "pipes_stream"
+)
+
 // Fault is a cause with the words that a report gives for it.
 type Fault struct {
 	Cause Cause

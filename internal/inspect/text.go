@@ -133,6 +133,9 @@ func (r *Report) writePlan(p *printer) {
 	for _, target := range targets {
 		p.wrap(count(r.Targets[target]), "to "+target)
 	}
+	if r.Guessed > 0 {
+		p.wrap(count(r.Guessed), "of those on a guess: they name no origin, and that is the DLQ's only source queue")
+	}
 	if r.Parked > 0 {
 		p.wrap(count(r.Parked), "parked: redriven "+plural(r.options.ParkAfter, "time")+" or more")
 	}

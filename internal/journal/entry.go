@@ -80,7 +80,9 @@ type Plan struct {
 	Fault cause.Fault
 	// Target is a queue's ARN.
 	Target string
-	Edit   Edit
+	// Guessed means that Target was chosen only because it is the DLQ's one source.
+	Guessed bool
+	Edit    Edit
 
 	Bypassed, Stamped bool
 	// SentBefore means that an earlier run published the message, so only its ack is left.
@@ -105,6 +107,7 @@ type Facts struct {
 	Shape    string    `json:"shape,omitempty"`
 	Reason   string    `json:"reason,omitempty"`
 	Error    string    `json:"error,omitempty"`
+	Origin   string    `json:"origin,omitempty"`
 	SentAt   time.Time `json:"sent_at,omitzero"`
 	FailedAt time.Time `json:"failed_at,omitzero"`
 	// FoldedError is the whole error with its ids and numbers folded; Error may be cut short.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"time"
 
 	"github.com/redrive-sqs/redrive/internal/cause"
 )
@@ -40,6 +41,7 @@ const (
 	flagRemovable = 1 << iota
 	flagBypassed
 	flagOwed
+	flagGuessed
 )
 
 // Removable reports whether a destination accepted the message, and the original was to be deleted.
@@ -50,6 +52,9 @@ func (r *Row) Bypassed() bool { return r.flags&flagBypassed != 0 }
 
 // Owed reports whether the original's delete was unconfirmed when its page closed.
 func (r *Row) Owed() bool { return r.flags&flagOwed != 0 }
+
+// Guessed reports whether the message went, or in a dry run would go, to a target that was a guess.
+func (r *Row) Guessed() bool { return r.flags&flagGuessed != 0 }
 
 // Details are the parts of a row that most redriven messages lack.
 type Details struct {
@@ -79,7 +84,7 @@ func (d *Details) stored() string {
 	data, err := json.Marshal(d)
 	if err != nil { // A message's own timestamp can lie past the years that JSON allows.
 		undated := *d
-		undated.Facts = Facts{Shape: d.Shape, Reason: d.Reason, Error: d.Error, FoldedError: d.FoldedError, Group: d.Group}
+		undated.SentAt, undated.FailedAt = time.Time{}, time.Time{}
 		return undated.stored()
 	}
 	return string(data)

@@ -30,6 +30,12 @@ func (e *Entry) outcome() (Outcome, cause.Fault) {
 	}
 }
 
+// sentOnGuess reports whether the entry counts as redriven or planned, to a target that was a guess.
+func (e *Entry) sentOnGuess() bool {
+	outcome, fault := e.outcome()
+	return e.Plan.Guessed && (outcome == Redriven || fault.Cause == cause.DryRun)
+}
+
 // Stays reports whether the run keeps the message hidden after its page closes.
 func (p *Page) Stays(e *Entry) bool {
 	return e.State == Staying || (e.Gone() && p.Run.Spec.Job.Options.Copy)
@@ -85,6 +91,7 @@ func (p *Page) count(s *wire.Settled, e *Entry, outcome Outcome, fault cause.Fau
 		s.Causes[string(fault.Cause)]++
 	}
 	s.Scanned++
+	s.Guessed += int(bit(e.sentOnGuess()))
 	s.Uncertain += e.Plan.InheritedDoubts
 	s.Holds = s.Holds || (p.Stays(e) && e.LogID == 0)
 	s.Suspect = s.Suspect || p.OwesAck(e)
@@ -163,8 +170,9 @@ func (p *Page) rowOf(index int) Row {
 		Details: Details{
 			Cause: fault.Cause, Detail: fault.Detail, Doubts: e.Doubts + e.CarriedDoubts, Inherited: e.Plan.InheritedDoubts,
 		},
-		flags: flagRemovable*bit(e.Gone() && !p.Stays(e)) | flagBypassed*bit(e.Gone() && e.Plan.Bypassed) | flagOwed*bit(p.OwesAck(e)),
-		page:  p.Number, place: index,
+		flags: flagRemovable*bit(e.Gone() && !p.Stays(e)) | flagBypassed*bit(e.Gone() && e.Plan.Bypassed) | flagOwed*bit(p.OwesAck(e)) |
+			flagGuessed*bit(e.sentOnGuess()),
+		page: p.Number, place: index,
 	}
 	if e.AllDoubts() > 0 {
 		if row.Details.DoubtedBy = e.Plan.DoubtedBy; row.Details.DoubtedBy == "" {

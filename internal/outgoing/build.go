@@ -87,6 +87,9 @@ func Requeue(v *view.View, run string, dlq transport.Queue) (transport.Outgoing,
 	d := newDraft(v, v.Message.Body, dlq, true)
 	s := nextStamp(v, run)
 	s.Requeued = true
+	if v.Guessed { // In the stamp, the next run would take the guess for a fact.
+		s.Origin = ""
+	}
 	if !d.add(stamp.Header, s.Header()) {
 		return transport.Outgoing{}, false
 	}

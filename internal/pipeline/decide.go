@@ -64,9 +64,11 @@ func (s *session) viewOf(e *journal.Entry) *view.View {
 		m.ID = strconv.FormatInt(e.LogID, 10)
 	}
 	v := view.Of(m)
-	v.Origin = cmp.Or(v.Origin, s.run.Spec.OnlySource)
-	if v.To = s.run.Spec.Target.Name; v.To == "" && !s.job.Options.Discard {
-		v.To = strings.TrimPrefix(v.Origin, s.homePrefix)
+	v.GuessOrigin(s.run.Spec.OnlySource)
+	if target := s.run.Spec.Target.ARN; target != "" {
+		v.To = s.shortName(target)
+	} else if !s.job.Options.Discard && v.Unreachable == nil {
+		v.To = s.shortName(v.Origin)
 	}
 	return v
 }
@@ -99,10 +101,10 @@ func (d *decider) choose(ctx context.Context, e *journal.Entry, v *view.View, pa
 		return fail(*v.Damage), nil
 	case options.Format == redrive.FormatEnvelope && !v.Envelope:
 		return fail(cause.Fault{Cause: cause.Undecodable, Detail: "the body is no envelope; --format auto sends it unchanged"}), nil
-	case options.Copy && v.S3Pointer:
+	case options.Copy && v.HasPayloadPointer():
 		return fail(cause.Fault{
 			Cause:  cause.S3Pointer,
-			Detail: "a consumer of the copy would delete the S3 object that the original needs; redrive it without --copy",
+			Detail: "a consumer of the copy would delete the stored payload that the original points to; redrive it without --copy",
 		}), nil
 	}
 	return d.planSend(ctx, e, v, past)
@@ -125,15 +127,9 @@ func (d *decider) planSend(ctx context.Context, e *journal.Entry, v *view.View, 
 			return fail(*fault), nil
 		}
 	}
-	targetARN := d.run.Spec.Target.ARN
-	if targetARN == "" || redirect != "" {
-		if ref := cmp.Or(redirect, v.Origin); ref != d.located.ref || ref == "" {
-			d.located.ref = ref
-			d.located.arn, d.located.fault = d.locate(ref)
-		}
-		if targetARN = d.located.arn; d.located.fault != nil {
-			return fail(*d.located.fault), nil
-		}
+	targetARN, fault := d.destination(v, redirect)
+	if fault != nil {
+		return fail(*fault), nil
 	}
 	to, err := d.target(ctx, d.page.Number, targetARN)
 	if err != nil {
@@ -151,12 +147,30 @@ func (d *decider) planSend(ctx context.Context, e *journal.Entry, v *view.View, 
 	}
 	plan := journal.Plan{Action: journal.Send, Target: targetARN, Bypassed: built.Bypassed, Stamped: built.Stamped}
 	plan.Edit = journal.NewEdit(e.Message, built.Message)
+	plan.Guessed = v.Guessed && redirect == "" && d.run.Spec.Target.ARN == ""
 	for _, row := range past.Rows {
 		if row.Removable() && row.Target == targetARN && !options.Copy {
 			plan.SentBefore, plan.Bypassed = true, row.Bypassed()
 		}
 	}
 	return plan, nil
+}
+
+// destination is the ARN of the queue that the transform, the run or the message names, in that order.
+func (d *decider) destination(v *view.View, redirect string) (string, *cause.Fault) {
+	switch {
+	case redirect != "":
+	case d.run.Spec.Target.ARN != "":
+		return d.run.Spec.Target.ARN, nil
+	case v.Unreachable != nil:
+		return "", v.Unreachable
+	}
+	ref := cmp.Or(redirect, v.Origin)
+	if ref != d.located.ref || ref == "" {
+		d.located.ref = ref
+		d.located.arn, d.located.fault = d.locate(ref)
+	}
+	return d.located.arn, d.located.fault
 }
 
 // transform returns the view of the edited message, and its new destination if it has one.
@@ -169,7 +183,8 @@ func (d *decider) transform(ctx context.Context, v *view.View) (*view.View, stri
 		return v, "", fault
 	}
 	edited := view.Of(edit.Message)
-	edited.Origin, edited.To, edited.Redrives = v.Origin, v.To, v.Redrives
+	edited.Origin, edited.Guessed, edited.Unreachable = v.Origin, v.Guessed, v.Unreachable
+	edited.To, edited.Redrives = v.To, v.Redrives
 	return edited, edit.To, edited.Damage
 }
 
@@ -211,6 +226,7 @@ func (d *decider) weighDoubts(plan *journal.Plan, e *journal.Entry, past journal
 
 func (d *decider) factsOf(ctx context.Context, v *view.View, plan journal.Plan) *journal.Facts {
 	facts := &journal.Facts{Shape: v.Shape, Reason: clip(v.Reason), Error: clip(v.Error), SentAt: v.SentAt, FailedAt: v.FailedAt}
+	facts.Origin = clip(d.shortName(v.Origin))
 	if !d.job.Options.DryRun || plan.Fault.Cause == cause.NotSelected {
 		return facts
 	}

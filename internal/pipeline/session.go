@@ -28,10 +28,11 @@ type session struct {
 	job     wire.Job
 	lease   time.Duration
 	rules   rules
-	// source reaches the run's queue, and sink its targets.
+	// source reaches the run's queue, and sink the target that the run names.
 	source, sink transport.Transport
 	targets      targetCache
-	// home is the account and region within which a message may name a queue.
+	// home is the account and region within which a message may name a queue:
+	// the DLQ's or, in a replay, the target's.
 	home arn.Queue
 	// homePrefix is what the ARNs there begin with.
 	homePrefix string
@@ -79,7 +80,7 @@ func (e *Engine) newSession(ctx context.Context, run *journal.Run) (*session, er
 		pages:      map[int]cachedPage{},
 	}
 	s.messageSize.Store(int64(cmp.Or(run.Spec.Source.MaxMessageBytes, transport.MaxBatchBytes)))
-	if s.home, err = arn.Parse(cmp.Or(run.Spec.Target.ARN, run.Spec.Source.ARN)); err != nil {
+	if s.home, err = arn.Parse(cmp.Or(run.Spec.Source.ARN, run.Spec.Target.ARN)); err != nil {
 		return nil, stopf("the transport gave a queue an ARN that is %w", err)
 	}
 	s.homePrefix = arn.Queue{}.Within(s.home).String()

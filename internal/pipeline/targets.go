@@ -58,6 +58,7 @@ func originFault(name string, err error) *cause.Fault {
 
 // locate turns what a message or a transform gives as a destination into an
 // ARN. That text is untrusted: it names a queue beside the run's own, or none.
+// Of a URL only the account, region and name count, so its host is never called.
 func (s *session) locate(ref string) (string, *cause.Fault) {
 	fault := func(c cause.Cause, detail string) (string, *cause.Fault) {
 		return "", &cause.Fault{Cause: c, Detail: detail + "; name a queue with --to"}
@@ -65,15 +66,16 @@ func (s *session) locate(ref string) (string, *cause.Fault) {
 	if ref == "" {
 		return fault(cause.NoOrigin, "nothing says where the message came from")
 	}
-	if strings.Contains(ref, "://") {
-		return fault(cause.OriginForeign, "the message gives a URL as its origin")
-	}
 	named, err := arn.Parse(ref)
-	if err != nil {
+	if err != nil && strings.Contains(ref, "://") {
+		return fault(cause.OriginForeign, "the message's origin is a URL, and not that of an SQS queue")
+	} else if err != nil {
 		return fault(cause.OriginNotAQueue, "the message's origin is not an SQS queue")
 	}
 	named = named.Within(s.home)
 	switch located := named.String(); {
+	case located == s.run.Spec.Target.ARN:
+		return located, nil
 	case !named.Beside(s.home):
 		return fault(cause.OriginForeign, "the message's origin is in another account or region")
 	case located == s.run.Spec.Source.ARN:
@@ -81,6 +83,17 @@ func (s *session) locate(ref string) (string, *cause.Fault) {
 	default:
 		return located, nil
 	}
+}
+
+// shortName is the bare name of a queue beside the run's own. Any other
+// reference stays whole, since its bare name would mean another queue.
+func (s *session) shortName(ref string) string {
+	if arn.IsURL(ref) {
+		if located, fault := s.locate(ref); fault == nil {
+			ref = located
+		}
+	}
+	return strings.TrimPrefix(ref, s.homePrefix)
 }
 
 // target describes the queue with the given ARN, once for the session.
@@ -108,9 +121,12 @@ func (s *session) target(ctx context.Context, priority int, queueARN string) (ta
 	return t, nil
 }
 
-// via is the transport that reaches a queue.
+// via is the transport that reaches a queue. The role for a target in another
+// account is not used on the queues beside the DLQ.
 func (s *session) via(queueARN string) transport.Transport {
-	if queueARN == s.run.Spec.Source.ARN {
+	target := s.run.Spec.Target.ARN
+	targetElsewhere := target != "" && !strings.HasPrefix(target, s.homePrefix)
+	if queueARN == s.run.Spec.Source.ARN || (targetElsewhere && queueARN != target) {
 		return s.source
 	}
 	return s.sink

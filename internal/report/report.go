@@ -73,7 +73,7 @@ func Write(ctx context.Context, w io.Writer, j *journal.Journal, run *journal.Ru
 // records visits a report's rows from the first, each time that it is called.
 type records func(visit func(*record) error) error
 
-// record is one message. Every key is always present.
+// record is one message. Every key but guessed is always present.
 type record struct {
 	ID      string          `json:"id"`
 	Outcome journal.Outcome `json:"outcome"`
@@ -90,6 +90,8 @@ type record struct {
 	Uncertain int `json:"uncertain"`
 	// DeleteOwed means that the original may still be in its queue, although it was sent.
 	DeleteOwed bool `json:"delete_owed"`
+	// Guessed means that Target is a guess. Detail says so too, in every format.
+	Guessed bool `json:"guessed,omitempty"`
 }
 
 func recordOf(run *journal.Run, row *journal.Row) *record {
@@ -104,6 +106,9 @@ func recordOf(run *journal.Run, row *journal.Row) *record {
 	}
 	if row.Target != "" || row.Outcome == journal.Redriven || details.Cause == cause.DryRun {
 		r.Target = run.TargetName(row.Target)
+	}
+	if row.Guessed() {
+		r.Guessed, r.Detail = true, "the target is a guess: the message names no origin, and this is the DLQ's only source queue"
 	}
 	if row.Outcome == journal.Unsettled {
 		r.Detail = "a send may have arrived, and the run stopped before trying again"

@@ -28,11 +28,11 @@ func babelQueue(v *View) (facts, bool) {
 	}
 	dead := v.root.Get("dead_letter").Members(make(jsonscan.Members, 0, 8))
 	f := facts{
-		job:        cmp.Or(e.Job, v.header("bq-job")),
-		reason:     dead.Get("reason").Text(),
-		error:      dead.Get("error").Text(),
-		origin:     dead.Get("original_queue").Text(),
-		lastResort: e.Queue,
+		job:           cmp.Or(e.Job, v.header("bq-job")),
+		reason:        dead.Get("reason").Text(),
+		error:         dead.Get("error").Text(),
+		originalQueue: dead.Get("original_queue").Text(),
+		firstQueue:    e.Queue,
 	}
 	if f.error == "" {
 		f.error = dead.Get("exception").Text()

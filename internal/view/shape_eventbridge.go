@@ -1,18 +1,30 @@
 package view
 
-import "cmp"
+import (
+	"cmp"
 
-// eventBridge matches an event that a rule or a schedule could not deliver.
-// The target need not be a queue.
-func eventBridge(v *View) (facts, bool) {
-	sender := cmp.Or(v.header("RULE_ARN"), v.header("SCHEDULE_ARN"))
-	if sender == "" {
+	"github.com/redrive-sqs/redrive/internal/cause"
+)
+
+// eventBridgeRule matches an event that a rule could not deliver. Its home is the rule's target.
+func eventBridgeRule(v *View) (facts, bool) {
+	rule := v.header("RULE_ARN")
+	if rule == "" {
 		return facts{}, false
 	}
+	f := deliveryFailure(v, rule)
+	if !isQueue(f.home.ref) {
+		f.home = unreachableHome(f.home.ref, cause.EventBridgeTarget, "an EventBridge rule could not deliver this event, and its target is no queue")
+	}
+	return f, true
+}
+
+// deliveryFailure reads the attributes that rules and schedules both write.
+func deliveryFailure(v *View, sender string) facts {
 	return facts{
 		job:    cmp.Or(v.root.Get("detail-type").Text(), sender),
 		reason: v.header("ERROR_CODE"),
 		error:  v.header("ERROR_MESSAGE"),
-		origin: v.header("TARGET_ARN"),
-	}, true
+		home:   home{ref: v.header("TARGET_ARN")},
+	}
 }

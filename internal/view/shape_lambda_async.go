@@ -1,10 +1,21 @@
 package view
 
-// lambdaAsync matches an event in a function's own DLQ. Nothing names the function.
+import "github.com/redrive-sqs/redrive/internal/cause"
+
+// lambdaAsync matches an event from a function's own DLQ. When that is a topic,
+// the attributes are inside SNS's wrapper. Nothing names the function.
 func lambdaAsync(v *View) (facts, bool) {
-	if v.header("RequestID") == "" {
+	attribute := v.header
+	if v.header("RequestID") == "" && v.isNotification() {
+		attribute = v.notificationAttribute
+	}
+	code, message := attribute("ErrorCode"), attribute("ErrorMessage")
+	if attribute("RequestID") == "" || (code == "" && message == "") {
 		return facts{}, false
 	}
-	f := facts{reason: v.header("ErrorCode"), error: v.header("ErrorMessage")}
-	return f, f.reason != "" && f.error != ""
+	return facts{
+		reason: code,
+		error:  message,
+		home:   unreachableHome("", cause.LambdaEvent, "a Lambda function failed on this event, so its home is no queue"),
+	}, true
 }

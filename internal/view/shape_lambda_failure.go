@@ -1,19 +1,32 @@
 package view
 
-// lambdaFailure matches the record that Lambda sends to an on-failure
-// destination. Unless a queue's consumer failed on the record, its origin is the
-// function, which keeps it from being sent to a queue that never held it.
+import (
+	"github.com/redrive-sqs/redrive/internal/cause"
+	"github.com/redrive-sqs/redrive/internal/jsonscan"
+)
+
+// lambdaFailure matches the record that Lambda sends to a destination. When the
+// destination is a bus, the record is an event's detail. Its home is the function.
 func lambdaFailure(v *View) (facts, bool) {
-	request := v.root.Get("requestContext")
-	if !request.IsObject() || v.root.Get("requestPayload") == "" {
+	record := v.root
+	if record.Get("source").Text() == "lambda" {
+		record = record.Get("detail").Members(nil)
+	}
+	if !record.Get("requestContext").IsObject() {
 		return facts{}, false
 	}
-	function := request.Get("functionArn").Text()
+	f := invocationRecord(record)
+	f.home = unreachableHome(f.job, cause.LambdaEvent, "this is Lambda's record of an invocation, so its home is a function and no queue")
+	return f, f.job != "" || record.Get("requestPayload") != ""
+}
+
+// invocationRecord reads what the records of destinations and streams share. The job is the function.
+func invocationRecord(record jsonscan.Members) facts {
+	request := record.Get("requestContext")
 	return facts{
-		job:        function,
-		reason:     request.Get("condition").Text(),
-		error:      v.root.Get("responsePayload").Get("errorMessage").Text(),
-		lastResort: function,
-		failedAt:   timestamp(v.root.Get("timestamp").Text()),
-	}, true
+		job:      request.Get("functionArn").Text(),
+		reason:   request.Get("condition").Text(),
+		error:    record.Get("responsePayload").Get("errorMessage").Text(),
+		failedAt: timestamp(record.Get("timestamp").Text()),
+	}
 }

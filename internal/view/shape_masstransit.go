@@ -25,7 +25,7 @@ func massTransit(v *View) (facts, bool) {
 		job:      cmp.Or(job, v.header("MT-Fault-MessageType")),
 		reason:   v.header("MT-Reason"),
 		error:    cmp.Or(v.header("MT-Fault-Message"), v.header("MT-Fault-ExceptionType")),
-		origin:   massTransitQueue(v.header("MT-Fault-InputAddress")),
+		home:     home{ref: massTransitQueue(v.header("MT-Fault-InputAddress"))},
 		failedAt: timestamp(v.header("MT-Fault-Timestamp")),
 	}, true
 }

@@ -27,7 +27,7 @@ func nServiceBus(v *View) (facts, bool) {
 		job:    job,
 		reason: header("ExceptionInfo.ExceptionType"),
 		error:  header("ExceptionInfo.Message"),
-		origin: header("FailedQ"),
+		home:   home{ref: header("FailedQ")},
 	}
 	// A time is "2026-03-01 09:30:00:123456 Z".
 	if t := header("TimeOfFailure"); len(t) == 28 {

@@ -1,6 +1,9 @@
 package view
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // shapes are all tried, in order. The first that matches names the message, and
 // later ones fill in what it left empty. So those that record a failure come
@@ -12,9 +15,13 @@ var shapes = []struct {
 	{"babelqueue", babelQueue},
 	{"nservicebus", nServiceBus},
 	{"masstransit", massTransit},
-	{"eventbridge", eventBridge},
+	{"eventbridge", encryptedEvent},
+	{"eventbridge", schedulerRequest},
+	{"eventbridge", eventBridgeRule},
 	{"lambda_async", lambdaAsync},
+	{"lambda_stream", lambdaStream},
 	{"lambda_failure", lambdaFailure},
+	{"pipes", pipesRecord},
 	{"sns", snsNotification},
 	{"laravel", laravel},
 	{"celery", celery},
@@ -27,9 +34,22 @@ var shapes = []struct {
 // facts are what one shape knows about a message.
 type facts struct {
 	job, reason, error string
-	// origin outranks the source that SQS recorded, and our stamp. lastResort yields to both.
-	origin, lastResort string
 	failedAt           time.Time
+	// home yields to the source that SQS recorded, which may be newer.
+	home home
+	// originalQueue is an envelope's record of where it failed, and outranks that
+	// source. firstQueue is where it was first sent, and yields to everything.
+	originalQueue, firstQueue string
+}
+
+// fill takes from more whatever f lacks.
+func (f *facts) fill(more facts) {
+	f.job, f.reason, f.error = cmp.Or(f.job, more.job), cmp.Or(f.reason, more.reason), cmp.Or(f.error, more.error)
+	f.home = cmp.Or(f.home, more.home)
+	f.originalQueue, f.firstQueue = cmp.Or(f.originalQueue, more.originalQueue), cmp.Or(f.firstQueue, more.firstQueue)
+	if f.failedAt.IsZero() {
+		f.failedAt = more.failedAt
+	}
 }
 
 // header returns an attribute's text. A binary attribute has none.

@@ -22,6 +22,10 @@ type View struct {
 	Shape, Job, Reason, Error string
 	// Origin is a queue's name, URL or ARN, something that is no queue, or "".
 	Origin string
+	// Guessed is true when Origin came from [View.GuessOrigin].
+	Guessed bool
+	// Unreachable is why another service's dead letter cannot be sent to its origin.
+	Unreachable *cause.Fault
 	// To is where the run would send the message. [Of] leaves it empty.
 	To string
 	// SentAt looks through a requeue to the first send. FailedAt is SentAt
@@ -32,8 +36,6 @@ type View struct {
 	MetaID string
 	// Envelope is true for a sound BabelQueue envelope, and JSON for any body that is JSON.
 	Envelope, JSON bool
-	// S3Pointer is true when the payload is an S3 object that a consumer deletes.
-	S3Pointer bool
 	// Damage is why the message cannot be sent as it is.
 	Damage *cause.Fault
 
@@ -60,23 +62,15 @@ func Of(m transport.Message) *View {
 		v.SentAt = v.Stamp.FirstSent
 	}
 
-	var lastResort string
+	var known facts
 	for _, s := range shapes {
-		f, ok := s.read(v)
-		if !ok {
-			continue
-		}
-		v.Shape = cmp.Or(v.Shape, s.name)
-		v.Job = cmp.Or(v.Job, f.job)
-		v.Reason = cmp.Or(v.Reason, f.reason)
-		v.Error = cmp.Or(v.Error, f.error)
-		v.Origin = cmp.Or(v.Origin, f.origin)
-		lastResort = cmp.Or(lastResort, f.lastResort)
-		if v.FailedAt.IsZero() {
-			v.FailedAt = f.failedAt
+		if f, ok := s.read(v); ok {
+			v.Shape = cmp.Or(v.Shape, s.name)
+			known.fill(f)
 		}
 	}
-	v.Origin = cmp.Or(v.Origin, m.SourceARN, v.Stamp.Origin, lastResort)
+	v.Job, v.Reason, v.Error, v.FailedAt = known.job, known.reason, known.error, known.failedAt
+	v.setOrigin(known)
 	if v.FailedAt.IsZero() {
 		v.FailedAt = v.SentAt
 	}

@@ -92,7 +92,7 @@ func TestShapes(t *testing.T) {
 			summary{"nservicebus", "Shop.Ship", "System.TimeoutException", "slow", "shipping", failed},
 		},
 		"nservicebus attribute": {
-			message(`<Ship/>`, source, "NServiceBus.AmazonSQS.Headers", nsbHeaders),
+			message(`<Ship/>`, "", "NServiceBus.AmazonSQS.Headers", nsbHeaders),
 			summary{"nservicebus", "Shop.Ship", "System.TimeoutException", "slow", "shipping", failed},
 		},
 		"masstransit": {
@@ -117,7 +117,7 @@ func TestShapes(t *testing.T) {
 			v := view.Of(c.message)
 			assert.Equal(t, c.want, summary{v.Shape, v.Job, v.Reason, v.Error, v.Origin, v.FailedAt})
 			assert.Nil(t, v.Damage)
-			assert.Equal(t, c.message.Body == pointer, v.S3Pointer)
+			assert.Equal(t, c.message.Body == pointer, v.HasPayloadPointer())
 			assert.Equal(t, c.want.shape == "babelqueue", v.Envelope)
 			if !v.Envelope {
 				assert.Equal(t, c.message.Body, v.OutgoingBody())

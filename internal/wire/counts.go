@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/redrive-sqs/redrive"
+import (
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/cause"
+)
 
 // NoCounts are zero counts whose maps are empty, so that JSON shows {} and not null.
 func NoCounts() redrive.Counts {
@@ -22,7 +25,14 @@ func AddTotals(sum *redrive.Counts, more redrive.Counts) {
 	sum.Failed += more.Failed
 	sum.Planned += more.Planned
 	sum.Bypassed += more.Bypassed
+	sum.Guessed += more.Guessed
 	sum.Uncertain += more.Uncertain
+}
+
+// NoneSelected reports whether the selection passed over messages, and matched none.
+func NoneSelected(n redrive.Counts) bool {
+	passedOver := n.Causes[string(cause.NotSelected)]
+	return passedOver > 0 && passedOver+n.Causes[string(cause.SelectFailed)] == n.Scanned
 }
 
 func addByName(sum, more map[string]int) {

@@ -29,6 +29,9 @@ func (c *Console) Summary(p redrive.Progress) {
 	if p.Uncertain > 0 {
 		c.Printf("uncertain: the outcome of %s is unknown, which is the most duplicates there can be", Count(p.Uncertain, "send"))
 	}
+	if p.Guessed > 0 {
+		c.Printf("guessed: %s named no origin, so the target is a guess: the DLQ's only source queue", Count(p.Guessed, "message"))
+	}
 	sent := "REDRIVEN"
 	if p.Planned > 0 {
 		sent = "PLANNED"

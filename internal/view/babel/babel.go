@@ -4,6 +4,7 @@ package babel
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/tidwall/gjson"
@@ -17,9 +18,13 @@ type Envelope struct {
 	// ID, Queue, Lang and CreatedAt are from meta.
 	ID, Queue, Lang string
 	CreatedAt       jsonscan.Value
-	// Claimed is true when the body has meta.schema_version, as every envelope does.
+	// Claimed is true when the body has a numeric meta.schema_version beside one
+	// of ownKeys. Other JSON has schema versions too, so that alone claims nothing.
 	Claimed bool
 }
+
+// ownKeys are the top-level keys that set an envelope apart.
+var ownKeys = []string{"job", "urn", "trace_id", "dead_letter"}
 
 // What keeps a body from being an envelope.
 var (
@@ -35,8 +40,10 @@ var (
 func Read(body string, root jsonscan.Members, scanErr error) (Envelope, error) {
 	if scanErr != nil {
 		// gjson reads as far as it can, and so finds the claim of a body that was cut short.
-		object := gjson.Parse(body).IsObject()
-		return Envelope{Claimed: object && gjson.Get(body, "meta.schema_version").Exists()}, scanErr
+		cut := gjson.Parse(body)
+		claimed := cut.IsObject() && cut.Get("meta.schema_version").Type == gjson.Number &&
+			slices.ContainsFunc(ownKeys, func(key string) bool { return cut.Get(key).Exists() })
+		return Envelope{Claimed: claimed}, scanErr
 	}
 	meta := root.Get("meta").Members(make(jsonscan.Members, 0, 8))
 	version := meta.Get("schema_version")
@@ -47,13 +54,13 @@ func Read(body string, root jsonscan.Members, scanErr error) (Envelope, error) {
 		Queue:     meta.Get("queue").Text(),
 		Lang:      meta.Get("lang").Text(),
 		CreatedAt: meta.Get("created_at"),
-		Claimed:   version != "",
+		Claimed:   isNumber(version) && slices.ContainsFunc(ownKeys, func(key string) bool { return root.Get(key) != "" }),
 	}
 	if e.Job == "" {
 		e.Job = root.Get("urn").Text()
 	}
 	switch data := root.Get("data"); {
-	case !e.Claimed:
+	case version == "":
 		return e, errNoVersion
 	case !isOne(version):
 		return e, errVersion
@@ -66,6 +73,8 @@ func Read(body string, root jsonscan.Members, scanErr error) (Envelope, error) {
 	}
 	return e, nil
 }
+
+func isNumber(v jsonscan.Value) bool { return v != "" && (v[0] == '-' || ('0' <= v[0] && v[0] <= '9')) }
 
 func isOne(v jsonscan.Value) bool {
 	if v == "1" {
