@@ -37,9 +37,9 @@ func (r *run) note() string {
 	}
 	switch {
 	case r.state.Ended() && r.job.Cursor != "":
-		return cmp.Or(r.ending.note, standing)
+		return r.withNoMatch(cmp.Or(r.ending.note, standing))
 	case r.state.Ended():
-		return r.ending.note
+		return r.withNoMatch(r.ending.note)
 	case r.waiting > 0:
 		return r.waitNote
 	case r.ending != nil:
@@ -49,6 +49,21 @@ func (r *run) note() string {
 	default:
 		return cmp.Or(r.gateNote, standing)
 	}
+}
+
+// withNoMatch adds to an ended run's note that its selection matched nothing, if so.
+// It gives counts only, since the messages' own values must stay out of Temporal.
+func (r *run) withNoMatch(note string) string {
+	s := r.job.Options.Selection
+	selects := cmp.Or(s.Select, s.Predicate, s.Job, s.Reason, s.Error, s.Origin, s.Since, s.Until) != "" || len(s.IDs) > 0
+	if !selects || !wire.NoneSelected(r.Counts) || r.state == redrive.StateFailed {
+		return note
+	}
+	noMatch := fmt.Sprintf("0 of %d matched the selection", r.Counts.Scanned)
+	if note == "" {
+		return noMatch
+	}
+	return noMatch + "; " + note
 }
 
 // announce records a change of state where it can be read without a worker.

@@ -59,18 +59,20 @@ func (a *app) inspect(ctx context.Context, in redrive.Input) error {
 	if err != nil {
 		return err
 	}
+	defer a.explainNoMatch(ctx, ended)
 	if a.json {
 		return a.console.JSON(report)
 	}
 	return report.WriteText(a.console.Out, a.console.Width())
 }
 
-// dryRunDetails is what a dry run prints below its plan. It is nil for any other run.
+// dryRunDetails is what a run prints below its summary: why nothing matched, and a dry run's messages.
 func (a *app) dryRunDetails(d redrive.Delivery, shows bool) func(context.Context, starter.Status) error {
-	if !d.DryRun {
-		return nil
-	}
 	return func(ctx context.Context, ended starter.Status) error {
+		a.explainNoMatch(ctx, ended)
+		if !d.DryRun {
+			return nil
+		}
 		defer a.console.Notef("This was a dry run: nothing was sent or deleted.")
 		if d.Transform == "" && !shows {
 			return nil

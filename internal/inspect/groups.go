@@ -99,6 +99,10 @@ func (c *groupCounter) add(row *journal.Row, failedAt time.Time) {
 	if c.byKey {
 		key = groupKey{key: row.Details.Group}
 	}
+	c.addAs(key, row, failedAt)
+}
+
+func (c *groupCounter) addAs(key groupKey, row *journal.Row, failedAt time.Time) {
 	if c.groups[key] == nil && len(c.groups) < maxCounted {
 		c.begin(key)
 	}
