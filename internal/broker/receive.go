@@ -125,7 +125,9 @@ func (q *Queue) deadLetter(e *entry, now instant) bool {
 		m.SentAt, m.DeduplicationID = q.broker.clock(now).Truncate(time.Millisecond), m.ID
 	}
 	dlq.catchUp(now)
-	dlq.add(m, now, 0)
+	// SQS counts a message's receives "across all queues".
+	moved := dlq.add(m, now, 0)
+	moved.receives, moved.firstReceived = e.receives, e.firstReceived
 	return true
 }
 
