@@ -69,6 +69,9 @@ func (s *session) decideAll(work context.Context, p *journal.Page) error {
 		} else if err != nil {
 			return err
 		}
+		if err := s.rules.checkRunaway(); err != nil {
+			return err
+		}
 		if p.Decide(i, plan); time.Now().After(stopAt) {
 			break
 		}

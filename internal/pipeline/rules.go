@@ -14,6 +14,21 @@ type rules struct {
 	groupBy   *selection.GroupBy
 }
 
+// checkRunaway fails the run once a program has passed its limits on several messages in a row.
+func (r rules) checkRunaway() error {
+	err := r.selector.Runaway()
+	if err == nil && r.transform != nil {
+		err = r.transform.Runaway()
+	}
+	if err == nil && r.groupBy != nil {
+		err = r.groupBy.Runaway()
+	}
+	if err != nil {
+		return stopf("%w", err)
+	}
+	return nil
+}
+
 // compileRules measures ages from now, which is the start of the run.
 func compileRules(o redrive.Options, now time.Time, predicates map[string]redrive.Predicate) (r rules, err error) {
 	r.selector, err = selection.Compile(o.Selection, now, predicates)

@@ -34,6 +34,10 @@ const (
 	errCancelled stopped = "was interrupted"
 )
 
+// running bounds the programs that run at once in the process, and so their
+// memory, however many pages and runs there are.
+var running = make(chan struct{}, 4)
+
 // suspects admits one program at a time. Go measures only the whole heap, so
 // this keeps one program's appetite from being charged to another.
 var suspects = make(chan struct{}, 1)
@@ -52,6 +56,12 @@ func supervise(ctx context.Context, run func(context.Context) ([]any, error)) ([
 		results []any
 		err     error
 	}
+	select {
+	case running <- struct{}{}:
+		defer func() { <-running }()
+	case <-ctx.Done():
+		return nil, errCancelled
+	}
 	b := &budget{Context: ctx}
 	defer b.release()
 	defer b.abandoned.Store(true)
@@ -61,6 +71,7 @@ func supervise(ctx context.Context, run func(context.Context) ([]any, error)) ([
 		o := outcome{err: errCrashed}
 		defer func() {
 			_ = recover() // The outcome says so already.
+			b.collectGarbage()
 			b.release()
 			done <- o
 		}()
@@ -163,6 +174,15 @@ func (b *budget) pause() (resume func()) {
 	return func() {
 		b.checked = time.Now()
 		b.waiting.Store(false)
+	}
+}
+
+// collectGarbage frees what a stopped suspect had built. Otherwise that would
+// count in the next one's baseline, and each could grow further than the last.
+func (b *budget) collectGarbage() {
+	if b.suspect.Load() && b.err != nil {
+		defer b.pause()()
+		runtime.GC()
 	}
 }
 

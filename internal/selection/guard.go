@@ -3,36 +3,42 @@ package selection
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/itchyny/gojq"
-
-	"github.com/redrive-sqs/redrive/internal/jsonscan"
 )
 
-// A budget acts only between instructions, and some single instructions can ask
-// for gigabytes: "x" * .body.n, .list[.body.n] = 1, or tojson of a value that
-// holds one array many times over. These guards check their operands first.
-const (
-	maxValueBytes = 16 << 20
-	maxValueDepth = 2 * jsonscan.MaxDepth
-	maxIndex      = 1 << 20
-)
-
-// prelude shadows those builtins with guarded ones.
+// prelude shadows builtins with ones that check their operands. A budget acts
+// only between instructions, and some single instructions can ask for gigabytes:
+// "x" * .body.n, .list[.body.n] = 1, or tojson of a value that holds one array
+// many times over.
 var prelude = func() string {
 	var defs strings.Builder
-	for _, name := range strings.Fields("tojson tostring flatten add _tohtml _touri _tocsv _totsv _tosh _tobase64") {
-		fmt.Fprintf(&defs, "def _plain_%[1]s: %[1]s; def %[1]s: _check_size | _plain_%[1]s;\n", name)
+	for _, guard := range []struct{ check, builtins string }{
+		{"_check_size", "tojson tostring flatten flatten($n) add format($f) _tobase64"},
+		{"_check_size | _check_text", "_tohtml _touri _tocsv _totsv _tosh"},
+		{"_check_size | _check_repeat($s; length)", "join($s)"},
+		{"_check_text", "explode fromjson split($s) indices($s) index($s) rindex($s)"},
+		{"_check_table", "transpose"},
+		{"_check_matches($re; $flags)", "match($re;$flags) capture($re;$flags) sub($re;str;$flags)"},
+		{`_check_matches($re; "g")`, "scan($re) splits($re) gsub($re;str)"},
+		{`_check_matches($re; $flags + "g")`, "scan($re;$flags) splits($re;$flags) split($re;$flags) gsub($re;str;$flags)"},
+		{"_check_matches($re[0]? // null; $re[1]? // null)", "match($re) capture($re)"},
+	} {
+		for builtin := range strings.FieldsSeq(guard.builtins) {
+			fmt.Fprintf(&defs, "def _plain_%[1]s: %[1]s; def %[1]s: %[2]s | _plain_%[1]s;\n", builtin, guard.check)
+		}
 	}
 	return defs.String() + `
-		def _plain_flatten($n): flatten($n); def flatten($n): _check_size | _plain_flatten($n);
-		def _plain_join($s): join($s); def join($s): _check_size | _check_repeat($s; length) | _plain_join($s);
 		def _plain_setpath($p; $v): setpath($p; $v); def setpath($p; $v): _plain_setpath($p | _check_index; $v);
+		def _add(l; r): l + r | _check_length;
+		def _divide(l; r): (l | _check_text) / r;
 		def _multiply(l; r): r as $r | l as $l | _check_repeat($l; $r) | _check_repeat($r; $l) | $l * $r;
 		.`
 }()
+
+// guardedOperators name the definitions in the prelude that replace operators.
+var guardedOperators = map[gojq.Operator]string{gojq.OpAdd: "_add", gojq.OpDiv: "_divide", gojq.OpMul: "_multiply"}
 
 // compileGuarded compiles query, which it modifies, with the guards in place.
 func compileGuarded(query *gojq.Query) (*gojq.Code, error) {
@@ -44,12 +50,16 @@ func compileGuarded(query *gojq.Query) (*gojq.Code, error) {
 	query.FuncDefs = append(guards.FuncDefs, query.FuncDefs...)
 	return gojq.Compile(query,
 		gojq.WithFunction("_check_size", 0, 0, checkSize),
+		gojq.WithFunction("_check_length", 0, 0, checkLength),
+		gojq.WithFunction("_check_text", 0, 0, checkText),
+		gojq.WithFunction("_check_table", 0, 0, checkTable),
+		gojq.WithFunction("_check_matches", 2, 2, checkMatches),
 		gojq.WithFunction("_check_index", 0, 0, checkIndex),
 		gojq.WithFunction("_check_repeat", 2, 2, checkRepeat),
 	)
 }
 
-// guardOperators rewrites what no definition can shadow: multiplication, and an
+// guardOperators rewrites what no definition can shadow: arithmetic, and an
 // index on the left of an assignment. gojq has no visitor, hence the reflection.
 func guardOperators(node reflect.Value, assigned bool) {
 	switch node.Kind() {
@@ -67,8 +77,8 @@ func guardOperators(node reflect.Value, assigned bool) {
 				guardOperators(child, assigned || query != nil && field.Name == "Left" && isAssignment(query.Op))
 			}
 		}
-		if query != nil && query.Op == gojq.OpMul {
-			*query = gojq.Query{FuncDefs: query.FuncDefs, Term: call("_multiply", query.Left, query.Right)}
+		if query != nil && guardedOperators[query.Op] != "" {
+			*query = gojq.Query{FuncDefs: query.FuncDefs, Term: call(guardedOperators[query.Op], query.Left, query.Right)}
 		}
 		if index, ok := node.Interface().(*gojq.Index); ok && assigned && index.Start != nil && !index.IsSlice {
 			index.Start = &gojq.Query{Left: index.Start, Op: gojq.OpPipe, Right: &gojq.Query{Term: call("_check_index")}}
@@ -82,56 +92,3 @@ func call(name string, args ...*gojq.Query) *gojq.Term {
 }
 
 func isAssignment(op gojq.Operator) bool { return op >= gojq.OpAssign && op <= gojq.OpUpdateAlt }
-
-func checkSize(value any, _ []any) any {
-	if roomAfter(value, maxValueBytes, maxValueDepth) < 0 {
-		return errMemory
-	}
-	return value
-}
-
-// roomAfter takes the rough size of value from room, and stops once that is negative.
-func roomAfter(value any, room, depth int) int {
-	if depth < 0 {
-		return -1
-	}
-	switch value := value.(type) {
-	case string:
-		room -= len(value)
-	case []any:
-		for i := 0; i < len(value) && room >= 0; i++ {
-			room = roomAfter(value[i], room, depth-1)
-		}
-	case map[string]any:
-		for key, member := range value {
-			if room = roomAfter(member, room-len(key), depth-1); room < 0 {
-				break
-			}
-		}
-	}
-	return room - 8
-}
-
-// checkIndex takes an index or a path.
-func checkIndex(value any, _ []any) any {
-	path, ok := value.([]any)
-	if !ok {
-		path = []any{value}
-	}
-	if len(path) > maxValueDepth || slices.ContainsFunc(path, func(step any) bool { return exceeds(step, maxIndex) }) {
-		return errMemory
-	}
-	return value
-}
-
-// checkRepeat takes a string and a count, and lets other operands pass.
-func checkRepeat(value any, args []any) any {
-	if s, ok := args[0].(string); ok && s != "" && exceeds(args[1], maxValueBytes/len(s)) {
-		return errMemory
-	}
-	return value
-}
-
-func exceeds(value any, limit int) bool {
-	return gojq.TypeOf(value) == "number" && gojq.Compare(value, limit) > 0
-}

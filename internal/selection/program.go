@@ -19,6 +19,7 @@ type program struct {
 	cause     cause.Cause
 	code      *gojq.Code
 	needsBody bool
+	overruns  overruns
 }
 
 // compile takes ignoresBody to say whether the program can do without .body.
@@ -69,6 +70,7 @@ func (p *program) run(ctx context.Context, input any, most int, wanted func(any)
 		}
 		return results, nil
 	})
+	p.overruns.record(p.option, err)
 	if err != nil {
 		return nil, p.fault(describe(err))
 	}
