@@ -18,8 +18,8 @@ const (
 	storeName   = "sqlite"
 )
 
-// serverOptions configure a server on p, whose own clients reach its frontend by route.
-func serverOptions(p ports, route string, db *config.SQL, logger log.Logger, drain *drain) []temporal.ServerOption {
+// serverOptions configure f's server on p, whose own clients reach its frontend by route.
+func serverOptions(f folder, p ports, route string, db *config.SQL, logger log.Logger, drain *drain) []temporal.ServerOption {
 	cfg := &config.Config{
 		Persistence: config.Persistence{
 			DefaultStore:     storeName,
@@ -57,7 +57,7 @@ func serverOptions(p ports, route string, db *config.SQL, logger log.Logger, dra
 		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(logger),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
-		temporal.WithDynamicConfigClient(tuning()),
+		temporal.WithDynamicConfigClient(guardedSettings{StaticClient: tuning(), folder: f}),
 		temporal.WithChainedFrontendGrpcInterceptors(drain.intercept),
 	}
 }

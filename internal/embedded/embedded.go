@@ -31,9 +31,10 @@ const (
 
 // Server is one process's share in the server of a state folder.
 type Server struct {
-	folder  folder
-	address string
-	member  *flock.Flock
+	folder   folder
+	address  string
+	member   *flock.Flock
+	allUsers *flock.Flock
 
 	// host is nil while another process hosts. The standby goroutine owns it until it ends.
 	host        *host
@@ -71,7 +72,7 @@ func join(ctx context.Context, stateDir string) (*Server, error) {
 		"no answer in %s: resume or stop any suspended redrive process, and see %s", joinTimeout, f.path(logFile)))
 	defer cancel()
 
-	s := &Server{folder: f, member: f.lock(membersLock)}
+	s := &Server{folder: f, member: f.lock(membersLock), allUsers: f.lock(allUsersLock)}
 	for {
 		joined, err := s.tryJoin(ctx)
 		if joined {
@@ -153,7 +154,7 @@ func (s *Server) Close() error {
 }
 
 func (s *Server) leave() error {
-	err := s.member.Unlock()
+	err := errors.Join(s.allUsers.Unlock(), s.member.Unlock())
 	if s.host != nil {
 		err = errors.Join(err, s.host.stop())
 	}

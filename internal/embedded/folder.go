@@ -22,9 +22,10 @@ const (
 	logFile      = "server.log"
 
 	// The system releases a dead process's locks, so none is ever stale.
-	hostLock    = "host.lock"    // exclusive: the right to write the folder and run the server
-	servingLock = "serving.lock" // exclusive: the host owns the manifest's ports and answers on them
-	membersLock = "members.lock" // shared: someone relies on the manifest's frontend port
+	hostLock     = "host.lock"      // exclusive: the right to write the folder and run the server
+	servingLock  = "serving.lock"   // exclusive: the host owns the manifest's ports and answers on them
+	membersLock  = "members.lock"   // shared: someone relies on the manifest's frontend port
+	allUsersLock = "all-users.lock" // exclusive: every local user may connect
 )
 
 // folder is the server's own directory within the state folder.

@@ -71,7 +71,7 @@ func (h *host) start(ctx context.Context, f folder) (err error) {
 	})
 
 	drain := newDrain()
-	server, err := launch(logger, serverOptions(m.Ports, route, db.config, logger, drain))
+	server, err := launch(logger, serverOptions(f, m.Ports, route, db.config, logger, drain))
 	if err != nil {
 		return fmt.Errorf("start: %w", err)
 	}

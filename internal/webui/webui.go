@@ -28,8 +28,9 @@ type UI struct {
 // Start serves the UI for the plaintext Temporal server at temporalAddress, and
 // returns once it listens. listenAddress is a host:port on loopback, since the
 // UI has no login; an empty host means 127.0.0.1, and port 0 picks a free port.
+// A connection for which checkUser gives an error gets only that error's text.
 // The options apply to the connection to Temporal.
-func Start(temporalAddress, listenAddress string, options ...grpc.DialOption) (*UI, error) {
+func Start(temporalAddress, listenAddress string, checkUser func(net.Conn) error, options ...grpc.DialOption) (*UI, error) {
 	listener, err := listen(listenAddress)
 	if err != nil {
 		return nil, err
@@ -52,6 +53,7 @@ func Start(temporalAddress, listenAddress string, options ...grpc.DialOption) (*
 		conn:   conn,
 		done:   make(chan struct{}),
 	}
+	requireUser(ui.server, checkUser)
 	go func() {
 		defer close(ui.done)
 		_ = ui.server.Serve(listener) // it retries what can be retried, and otherwise ends on Close

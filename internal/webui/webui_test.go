@@ -46,9 +46,11 @@ func startFrontend(t *testing.T) string {
 	return listener.Addr().String()
 }
 
+func anyUser(net.Conn) error { return nil }
+
 func start(t *testing.T, listenAddress string) *webui.UI {
 	t.Helper()
-	ui, err := webui.Start(startFrontend(t), listenAddress)
+	ui, err := webui.Start(startFrontend(t), listenAddress, anyUser)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, ui.Close()) })
 	return ui
@@ -131,7 +133,7 @@ func TestRefusesBadAddresses(t *testing.T) {
 		"8233":            "not a host and port",
 		"127.0.0.1:99999": "choose another port",
 	} {
-		_, err := webui.Start(temporal, address)
+		_, err := webui.Start(temporal, address, anyUser)
 		assert.ErrorContains(t, err, want, address)
 	}
 }
@@ -139,7 +141,7 @@ func TestRefusesBadAddresses(t *testing.T) {
 func TestATakenPortIsAnErrorUntilItIsClosed(t *testing.T) {
 	first := start(t, "127.0.0.1:0")
 	address := strings.TrimPrefix(first.URL(), "http://")
-	_, err := webui.Start(startFrontend(t), address)
+	_, err := webui.Start(startFrontend(t), address, anyUser)
 	require.ErrorContains(t, err, "cannot listen on "+address)
 
 	require.NoError(t, first.Close())
