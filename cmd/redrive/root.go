@@ -31,9 +31,10 @@ func (a *app) root() *cobra.Command {
 		Short: "Move dead-lettered Amazon SQS messages back, and lose none",
 		Long: `Redrive moves dead-lettered Amazon SQS messages back, and loses none.
 
-AWS settings come from the SDK's usual chain. With TEMPORAL_ADDRESS or a Temporal
-profile, runs go to that cluster and "redrive worker" does the work. Without, the
-command runs a Temporal server of its own, stored in the state folder.
+AWS settings come from --region, --profile and the SDK's usual chain. With
+TEMPORAL_ADDRESS or a Temporal profile, runs go to that cluster and "redrive worker"
+does the work. Without, the command runs a Temporal server of its own, stored in the
+state folder.
 
 Exit codes: 0 completed, 1 failed, 2 bad usage, 3 incomplete or some messages
 failed, 4 cancelled, 130 interrupted.`,
@@ -45,6 +46,9 @@ failed, 4 cancelled, 130 interrupted.`,
 		SilenceErrors: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			a.parsed = true
+			if err := checkAWSFlags(command); err != nil {
+				return err
+			}
 			return refuseEmptyFlags(command)
 		},
 	}
@@ -64,6 +68,7 @@ failed, 4 cancelled, 130 interrupted.`,
 	flags.StringVar(&a.settings.StateDir, "state-dir", "", "`folder` of the SQLite journal and the embedded server (or REDRIVE_STATE_DIR)")
 	flags.StringVar(&a.settings.JournalURL, "journal", "", "PostgreSQL `URL` of a shared journal (or REDRIVE_JOURNAL)")
 	flags.StringVar(&a.settings.TaskQueue, "task-queue", redrive.DefaultTaskQueue, "Temporal task `queue` of the workers")
+	a.awsFlags(flags)
 	root.SetGlobalNormalizationFunc(flagName)
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	must(root.MarkPersistentFlagDirname("state-dir"))
@@ -111,6 +116,7 @@ func (a *app) execute(ctx context.Context) error {
 // action makes a command's body, which gets a session.
 func (a *app) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) (err error) {
+		a.allowMFAQuestion(command.Context())
 		if a.session, err = session.New(command.Context(), a.settings); err != nil {
 			return usage(err)
 		}

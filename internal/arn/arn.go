@@ -44,14 +44,23 @@ func Parse(ref string) (Queue, error) {
 			return Queue{}, ErrNoQueue
 		}
 		q = Queue{Account: m[1], Name: m[2]}
-		if host := hostPattern.FindStringSubmatch(u.Hostname()); host != nil {
-			q.Region = host[1]
-		}
+		q.Region = regionOfHost(strings.ToLower(u.Hostname()))
 	}
 	if !namePattern.MatchString(q.Name) {
 		return Queue{}, ErrNoQueue
 	}
 	return q, nil
+}
+
+// regionOfHost returns "" for a host that names no region, such as an emulator's.
+func regionOfHost(host string) string {
+	if host == "queue.amazonaws.com" {
+		return "us-east-1" // Its old name. Other regions had REGION.queue.amazonaws.com.
+	}
+	if m := hostPattern.FindStringSubmatch(host); m != nil {
+		return m[1]
+	}
+	return ""
 }
 
 // IsURL reports whether ref is written as a URL.

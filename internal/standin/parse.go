@@ -53,10 +53,11 @@ func parse(header http.Header, body string) (*call, error) {
 	target, ok := strings.CutPrefix(header.Get("X-Amz-Target"), "AmazonSQS.")
 	if !ok {
 		form, err := url.ParseQuery(body)
-		if err != nil || form.Get("Action") != string(AssumeRole) {
-			return c, refuse(invalidAction, "Only the SQS JSON protocol and AssumeRole are served.")
+		action := Action(form.Get("Action"))
+		if err != nil || !action.isSTS() {
+			return c, refuse(invalidAction, "Only the SQS JSON protocol, AssumeRole and GetCallerIdentity are served.")
 		}
-		c.action, c.roleARN = AssumeRole, form.Get("RoleArn")
+		c.action, c.roleARN = action, form.Get("RoleArn")
 		return c, nil
 	}
 	c.action = Action(target)

@@ -112,6 +112,8 @@ func (s *Server) act(c *call) error {
 		return injected(c.verdict.Fail)
 	case c.action == AssumeRole:
 		return s.assumeRole(c)
+	case c.action == GetCallerIdentity:
+		return callerIdentity(c)
 	case c.action == CreateQueue:
 		return s.createQueue(c)
 	case c.action == ListQueues:
@@ -138,7 +140,7 @@ func (s *Server) respond(w http.ResponseWriter, c *call, err error) {
 	header, code := w.Header(), http.StatusOK
 	header.Set("Date", s.Clock().UTC().Format(http.TimeFormat))
 	header.Set("X-Amzn-Requestid", broker.NewID())
-	if c.action == AssumeRole {
+	if c.action.isSTS() {
 		header.Set("Content-Type", "text/xml")
 	} else {
 		header.Set("Content-Type", "application/x-amz-json-1.0")
@@ -148,7 +150,7 @@ func (s *Server) respond(w http.ResponseWriter, c *call, err error) {
 		code = status(e.Code)
 		header.Set("X-Amzn-Query-Error", legacyCode(e.Code)+";"+fault(e.Code))
 		c.out.Reset()
-		if c.action == AssumeRole {
+		if c.action.isSTS() {
 			writeSTSError(c.out, e)
 		} else {
 			c.out.object(func() {

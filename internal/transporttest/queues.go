@@ -42,7 +42,7 @@ var queueCases = []testCase{
 		q.Name, q.ARN, q.URL = q.Name+"-gone", q.ARN+"-gone", q.URL+"-gone"
 		_, err := f.Describe(f.Context(), q.Name)
 		assert.ErrorIs(f, err, transport.ErrNotFound)
-		assert.EqualError(f, err, "look up "+q.Name+": queue does not exist")
+		assert.ErrorContains(f, err, "look up "+q.Name+": queue does not exist")
 		_, err = f.Reserve(f.Context(), q, transport.ReserveOptions{Max: 1, Lease: lease})
 		assert.ErrorIs(f, err, transport.ErrNotFound)
 		assert.ErrorIs(f, f.refusal(q, transport.Outgoing{Body: "a"}), transport.ErrNotFound)

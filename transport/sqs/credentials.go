@@ -110,7 +110,7 @@ func (r role) Retrieve(ctx context.Context) (aws.Credentials, error) {
 		return credentials, nil
 	}
 	failed := req.classify(ctx, err)
-	if errors.Is(failed.kind, transport.ErrCredentials) {
+	if failed.needsNewCredentials() {
 		r.base.credentials.expire()
 	}
 	return aws.Credentials{}, failed

@@ -43,7 +43,7 @@ func TestAMissingRegionMattersOnlyToABareName(t *testing.T) {
 	r := newRig(t, standin.Settings{})
 	queues := fromEnv(t, r.server, "AWS_REGION=")
 	_, err := queues.Describe(t.Context(), "orders")
-	assert.EqualError(t, err, "look up orders: rejected: no AWS region is set; set AWS_REGION, or give the queue's URL or ARN")
+	assert.EqualError(t, err, "look up orders: rejected: no AWS region is set; give --region or set AWS_REGION, or give the queue's URL or ARN")
 	_, err = queues.Describe(t.Context(), r.orders.ARN)
 	assert.NoError(t, err)
 	_, err = queues.AssumeRole(t.Context(), roleARN)

@@ -29,6 +29,8 @@ type failure struct {
 	detail string
 	// interrupt is the error of the caller's context.
 	interrupt error
+	// skewed means that the local clock is at fault, and the credentials are not.
+	skewed bool
 }
 
 func (r request) fail(kind error, detail string) *failure {
@@ -38,6 +40,10 @@ func (r request) fail(kind error, detail string) *failure {
 func (f *failure) because(interrupt error) *failure {
 	f.interrupt = interrupt
 	return f
+}
+
+func (f *failure) needsNewCredentials() bool {
+	return errors.Is(f.kind, transport.ErrCredentials) && !f.skewed
 }
 
 func (f *failure) Error() string {
@@ -69,6 +75,9 @@ func (r request) classify(ctx context.Context, err error) *failure {
 	status := 0
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
 		status = response.HTTPStatusCode()
+	}
+	if advice := clockAdvice(err); advice != "" && status < 500 {
+		return &failure{request: r, kind: transport.ErrCredentials, detail: advice, skewed: true}
 	}
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		kind := kindOf(api.ErrorCode(), api.ErrorMessage())
@@ -121,6 +130,10 @@ func (r request) unsigned(ctx context.Context, cause error) *failure {
 	switch {
 	case ctx.Err() != nil:
 		return r.fail(transport.ErrUnavailable, "not sent").because(ctx.Err())
+	case errors.Is(cause, errMFAExpired):
+		return r.fail(transport.ErrCredentials, errMFAExpired.Error())
+	case clockAdvice(cause) != "":
+		return r.fail(transport.ErrCredentials, clockAdvice(cause))
 	case strings.Contains(cause.Error(), "no EC2 IMDS role found"):
 		// The instance's role is only the last place where the SDK looks.
 		return r.fail(transport.ErrCredentials, "none were found; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
@@ -147,7 +160,7 @@ func (r request) refused(kind error, code, message string) *failure {
 	detail := strings.TrimPrefix(code, legacyPrefix)
 	switch {
 	case errors.Is(kind, transport.ErrNotFound):
-		detail = ""
+		detail = r.place()
 	case errors.Is(kind, transport.ErrCredentials):
 		detail += signInHint
 	case message != "" && (errors.Is(kind, transport.ErrDenied) || errors.Is(kind, transport.ErrRejected) && !r.secret):

@@ -25,7 +25,7 @@ func TestARefusedSendIsDefiniteAndNotRetried(t *testing.T) {
 		standin.KmsThrottled:           {transport.ErrUnavailable, "unavailable: KMS.ThrottlingException"},
 		standin.AccessDenied:           {transport.ErrDenied, "access denied: AccessDenied: Injected by the stand-in."},
 		standin.KmsAccessDenied:        {transport.ErrDenied, "access denied: KMS.AccessDeniedException: Injected by the stand-in."},
-		standin.QueueDoesNotExist:      {transport.ErrNotFound, "queue does not exist"},
+		standin.QueueDoesNotExist:      {transport.ErrNotFound, "queue does not exist: asked region us-east-1, account 123456789012"},
 		standin.InvalidMessageContents: {transport.ErrRejected, "rejected: InvalidMessageContents"},
 		"SomethingNew":                 {transport.ErrRejected, "rejected: SomethingNew"},
 		standin.ExpiredToken: {

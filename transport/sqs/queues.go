@@ -32,9 +32,11 @@ func (t *Transport) Describe(ctx context.Context, queue string) (transport.Queue
 	if err != nil {
 		return transport.Queue{}, request{verb: "look up", subject: "a queue"}.fail(transport.ErrRejected, err.Error())
 	}
-	r := request{verb: "look up", subject: name.Name, region: name.Region}
+	r := request{verb: "look up", subject: name.Name, region: cmp.Or(name.Region, t.config.Region), account: name.Account}
 	url, err := t.resolve(ctx, r, name)
-	if err != nil {
+	if errors.Is(err, transport.ErrNotFound) {
+		return transport.Queue{}, t.missingQueue(ctx, r)
+	} else if err != nil {
 		return transport.Queue{}, err
 	}
 	out, err := call(ctx, t, r, (*awssqs.Client).GetQueueAttributes, &awssqs.GetQueueAttributesInput{
@@ -45,6 +47,7 @@ func (t *Transport) Describe(ctx context.Context, queue string) (transport.Queue
 			t.mu.Lock()
 			delete(t.urls, name)
 			t.mu.Unlock()
+			err = t.missingQueue(ctx, r)
 		}
 		return transport.Queue{}, err
 	}
@@ -54,7 +57,7 @@ func (t *Transport) Describe(ctx context.Context, queue string) (transport.Queue
 	}
 	// Some emulators ignore the owner, and answer with a namesake of their own.
 	if name.Account != "" && name.Account != found.Account {
-		return transport.Queue{}, r.fail(transport.ErrNotFound, "")
+		return transport.Queue{}, t.missingQueue(ctx, r)
 	}
 	q := transport.Queue{ARN: found.String(), Name: found.Name, URL: url, FIFO: strings.HasSuffix(found.Name, ".fifo")}
 	q.Clock, _ = awsmiddleware.GetServerTime(out.ResultMetadata)

@@ -6,13 +6,10 @@ package sqs
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
@@ -23,6 +20,10 @@ import (
 type Transport struct {
 	config      aws.Config
 	credentials *renewable
+
+	// account is that of the credentials. It is asked for when an error first needs it.
+	account     string
+	accountOnce sync.Once
 
 	mu      sync.Mutex
 	clients map[string]*client
@@ -43,16 +44,7 @@ var (
 //
 // When credentials fail it reads the chain again, so a renewed credentials file
 // or SSO login takes effect without a restart.
-func New(ctx context.Context) (*Transport, error) {
-	cfg, err := config.LoadDefaultConfig(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("read the AWS settings: %w; check AWS_PROFILE and the AWS config files", err)
-	}
-	return newTransport(cfg, func(ctx context.Context) (aws.CredentialsProvider, error) {
-		fresh, err := config.LoadDefaultConfig(ctx)
-		return fresh.Credentials, err
-	}), nil
-}
+func New(ctx context.Context) (*Transport, error) { return Load(ctx, Settings{}) }
 
 // FromConfig uses cfg, but not its retry settings. An HTTP client other than
 // the SDK's own is used as it is, and must not repeat a request.
@@ -79,6 +71,8 @@ type request struct {
 	// verb and subject read as "send to" and "orders".
 	verb, subject string
 	region        string
+	// account is empty when the queue is given by its name alone.
+	account string
 	// secret means that the request holds a message, which a refusal may quote.
 	secret bool
 	// wait is the seconds for which SQS may rightly hold the request.
@@ -87,8 +81,8 @@ type request struct {
 
 func requestFor(verb string, q transport.Queue) request {
 	r := request{verb: verb, subject: q.Name}
-	if parts := strings.SplitN(q.ARN, ":", 5); len(parts) == 5 {
-		r.region = parts[3]
+	if parts := strings.SplitN(q.ARN, ":", 6); len(parts) == 6 {
+		r.region, r.account = parts[3], parts[4]
 	}
 	return r
 }
@@ -103,7 +97,7 @@ func call[In, Out any](ctx context.Context, t *Transport, r request, op operatio
 	}
 	c := t.client(r.region)
 	if c == nil {
-		return nil, r.fail(transport.ErrRejected, "no AWS region is set; set AWS_REGION, or give the queue's URL or ARN")
+		return nil, r.fail(transport.ErrRejected, "no AWS region is set; give --region or set AWS_REGION, or give the queue's URL or ARN")
 	}
 	bounded, cancel := context.WithTimeout(ctx, r.timeout())
 	defer cancel()
@@ -114,7 +108,7 @@ func call[In, Out any](ctx context.Context, t *Transport, r request, op operatio
 		if failed.kind == nil && !exposed.Load() {
 			failed = r.unsent(ctx, err)
 		}
-		if errors.Is(failed.kind, transport.ErrCredentials) {
+		if failed.needsNewCredentials() {
 			t.credentials.expire()
 		}
 		return nil, failed

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/pipeline"
 	"github.com/redrive-sqs/redrive/transport"
+	"github.com/redrive-sqs/redrive/transport/sqs"
 )
 
 const (
@@ -28,7 +30,7 @@ type Queue struct {
 
 // Resolve looks up the queue that an option names, as the role if there is one.
 // With a cluster only the workers need credentials, so the one error is then a
-// queue that is known not to exist.
+// queue that is known not to exist, or a name whose place a worker would get wrong.
 func (s *Session) Resolve(ctx context.Context, option, ref, role string) (Queue, error) {
 	patience := lookUpPatience
 	if !s.Embedded() {
@@ -40,6 +42,8 @@ func (s *Session) Resolve(ctx context.Context, option, ref, role string) (Queue,
 		return Queue{Ref: found.ARN, Known: true, Queue: found}, nil
 	case errors.Is(err, transport.ErrNotFound):
 		return Queue{}, fmt.Errorf("%s: %w; check the name, the region and the account", option, err)
+	case !s.Embedded() && s.flagsPlace(ref):
+		return Queue{}, fmt.Errorf("%s: %w; a worker would look the name up without --region and --profile, so give the queue's URL or ARN", option, err)
 	case !s.Embedded():
 		return Queue{Ref: ref}, ctx.Err()
 	case errors.Is(err, transport.ErrDenied):
@@ -51,12 +55,23 @@ func (s *Session) Resolve(ctx context.Context, option, ref, role string) (Queue,
 	}
 }
 
+// flagsPlace reports whether --region or --profile decides which queue ref names.
+func (s *Session) flagsPlace(ref string) bool {
+	name, err := arn.Parse(ref)
+	return err == nil && name.Region == "" && (s.AWS.Region != "" || s.AWS.Profile != "")
+}
+
 func (s *Session) describe(ctx context.Context, ref, role string, patience time.Duration) (transport.Queue, error) {
 	const tries, between = 4, 250 * time.Millisecond
+	// This may wait for an MFA code, so it comes before the timeout.
+	own, err := s.transport()
+	if err != nil {
+		return transport.Queue{}, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for try := 1; ; try++ {
-		queue, err := s.describeOnce(ctx, ref, role)
+		queue, err := describeOnce(ctx, own, ref, role)
 		transient := err != nil && (errors.Is(err, transport.ErrUnavailable) || !transport.Definite(err))
 		if !transient || try == tries || !Sleep(ctx, between) {
 			return queue, err
@@ -64,16 +79,13 @@ func (s *Session) describe(ctx context.Context, ref, role string, patience time.
 	}
 }
 
-func (s *Session) describeOnce(ctx context.Context, ref, role string) (transport.Queue, error) {
-	own, err := s.transport()
+func describeOnce(ctx context.Context, own *sqs.Transport, ref, role string) (transport.Queue, error) {
+	if role == "" {
+		return own.Describe(ctx, ref)
+	}
+	via, err := own.AssumeRole(ctx, role)
 	if err != nil {
 		return transport.Queue{}, err
-	}
-	var via transport.Transport = own
-	if role != "" {
-		if via, err = own.AssumeRole(ctx, role); err != nil {
-			return transport.Queue{}, err
-		}
 	}
 	return via.Describe(ctx, ref)
 }

@@ -18,9 +18,10 @@ import (
 	"github.com/redrive-sqs/redrive/transport/sqs"
 )
 
-// Settings say where state lives. Empty ones come from the environment.
+// Settings say where state lives, and how AWS is reached. Empty ones come from the environment.
 type Settings struct {
 	StateDir, JournalURL, TaskQueue string
+	AWS                             sqs.Settings
 }
 
 // Session is safe for concurrent use once it is connected.
@@ -59,7 +60,7 @@ func New(ctx context.Context, settings Settings) (s *Session, err error) {
 			return nil, err
 		}
 	}
-	s.transport = sync.OnceValues(func() (*sqs.Transport, error) { return sqs.New(context.WithoutCancel(ctx)) })
+	s.transport = sync.OnceValues(func() (*sqs.Transport, error) { return sqs.Load(context.WithoutCancel(ctx), settings.AWS) })
 	return s, nil
 }
 
