@@ -31,6 +31,27 @@ func (s *scenario) find(q *standin.Queue) (found whereabouts, order []int) {
 	return found, order
 }
 
+// arrivals finds what has left the DLQ, and checks that each is where it belongs.
+func (s *scenario) arrivals() (all whereabouts, orders [][]int) {
+	all = whereabouts{}
+	for _, q := range slices.Compact([]*standin.Queue{s.home, s.target, s.neighbour}) {
+		if q == nil {
+			continue
+		}
+		found, order := s.find(q)
+		for index, copies := range found {
+			belongs := s.originals[index].home
+			if s.options.ToQueue != "" {
+				belongs = s.target
+			}
+			assert.True(s.t, q == belongs, "message %d arrived in %s, which is not its home", index, q.Name)
+			all[index] = append(all[index], copies...)
+		}
+		orders = append(orders, order)
+	}
+	return all, orders
+}
+
 // judge checks the seven guarantees against what the queues hold.
 func (s *scenario) judge(run *starter.Run, p redrive.Progress) {
 	require.NotEqual(s.t, redrive.StateFailed, p.State, p.Note)
@@ -39,7 +60,7 @@ func (s *scenario) judge(run *starter.Run, p redrive.Progress) {
 	assert.Zero(s.t, s.dlq.Counts().InFlight, "4: hidden for more than a lease")
 
 	left, _ := s.find(s.dlq)
-	arrived, order := s.find(s.target)
+	arrived, orders := s.arrivals()
 	duplicates := 0
 	for index, m := range s.originals {
 		require.NotZero(s.t, len(left[index])+len(arrived[index]), "1: message %d is lost", index)
@@ -60,7 +81,12 @@ func (s *scenario) judge(run *starter.Run, p redrive.Progress) {
 	assert.LessOrEqual(s.t, p.Uncertain, s.lostSends+s.crashes*20*s.options.Concurrency, "2: more doubt than the faults explain")
 	if s.fifo {
 		assert.Zero(s.t, duplicates, "2: a FIFO target got a duplicate")
-		s.judgeOrder(order, left, arrived)
+		for _, order := range orders {
+			s.judgeOrder(order, left, arrived)
+		}
+	}
+	if s.losing == 0 && s.options.OnUncertain != redrive.UncertainHold {
+		assert.Zero(s.t, p.Causes["uncertain"]+p.Causes["refused"], "a message was given up because of an outage")
 	}
 	s.judgeEnding(p, left, arrived)
 	assert.Subset(s.t, idsOf(s.dlq), s.newcomers, "6: a newcomer was taken")
@@ -76,7 +102,7 @@ func (s *scenario) judgeRest(p redrive.Progress) {
 	if !s.mayHide {
 		assert.Zero(s.t, s.dlq.Counts().InFlight, "4: hidden while %s", p.State)
 	}
-	arrived, _ := s.find(s.target)
+	arrived, _ := s.arrivals()
 	assert.Equal(s.t, p.Scanned, p.Redriven+p.Skipped+p.Failed, "5: the counts do not add up")
 	assert.LessOrEqual(s.t, p.Scanned, len(s.originals), "5: a message was counted twice")
 	assert.LessOrEqual(s.t, p.Redriven, len(arrived), "5: counted as redriven, and not there")

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -53,14 +54,19 @@ const (
 	crashing   incident = "crash"
 	cancelling incident = "cancel"
 	lapsing    incident = "lapse"
+	// An outage lasts longer than a lease.
+	answering503 incident = "503s"
+	dropping     incident = "dropped connections"
 )
 
 // scenario is one random case, and what the test needs to judge it.
 type scenario struct {
 	*world
-	fifo    bool
-	target  *standin.Queue
-	options redrive.Options
+	fifo   bool
+	target *standin.Queue
+	// neighbour is another queue that shares the DLQ.
+	neighbour *standin.Queue
+	options   redrive.Options
 	// originals are in the order of their arrival. modulus, if not 0, selects those whose index it does not divide.
 	originals []original
 	modulus   int
@@ -74,6 +80,10 @@ type scenario struct {
 	lostSends int
 	newcomers []string
 	crashes   int
+	// outage is the verdict on every request until outageEnd, or with sendsOnly on every send.
+	outage    standin.Verdict
+	outageEnd time.Time
+	sendsOnly bool
 	// mayHide is set once a fault may have left a message hidden for a lease.
 	mayHide bool
 }
@@ -82,6 +92,8 @@ type original struct {
 	standin.Message
 	// wanted is the body that should arrive, or "" if the message cannot be sent.
 	wanted string
+	// home is where it goes when the run names no target, or nil if that is no queue.
+	home *standin.Queue
 }
 
 func drawScenario(t *testing.T, seed uint64) *scenario {
@@ -130,26 +142,63 @@ func drawScenario(t *testing.T, seed uint64) *scenario {
 	for range dice.IntN(4) {
 		s.incidents = append(s.incidents, []incident{pausing, pausing, restarting, crashing, crashing, lapsing, cancelling}[dice.IntN(7)])
 	}
+	if oneIn(2) {
+		s.sendsOnly = oneIn(2)
+		s.incidents = slices.Insert(s.incidents, 0, []incident{answering503, dropping}[dice.IntN(2)])
+	}
+	if oneIn(2) {
+		s.neighbour = s.queue("mail"+map[bool]string{true: ".fifo"}[s.fifo], standin.Settings{})
+	}
 	s.drawMessages(20+dice.IntN(400), 1+dice.IntN(30), oneIn(3))
 	return s
 }
 
 func (s *scenario) drawMessages(count, groups int, damage bool) {
 	for n := range count {
-		m := original{Message: standin.Message{Body: s.order(n)}, wanted: s.wantedOrder(n)}
+		m := original{Message: standin.Message{Body: s.order(n)}, wanted: s.wantedOrder(n), home: s.home}
 		m.Headers = transport.Headers{"index": {Type: "Number", Value: fmt.Sprint(n)}, "raw": {Type: "Binary", Value: string([]byte{0xff, byte(n)})}}
 		switch kind := s.dice.IntN(40); {
 		case kind < 8:
 			m.Body = fmt.Sprintf("secret-4111 ☕ %d %s", n, strings.Repeat("x", s.dice.IntN(100)*s.dice.IntN(2)*kind*300))
 			m.wanted, m.SourceARN, m.Trace = m.Body, s.home.ARN, fmt.Sprintf("Root=1-5759e988-%024d", n)
 		case kind == 8 && damage:
-			m.Body, m.wanted = `{"meta":{"schema_version":7},"card":"secret-4111"}`, ""
+			m.Body, m.wanted = `{"job":"urn:shop:order.placed","meta":{"schema_version":7},"card":"secret-4111"}`, ""
+		case kind > 33 && s.neighbour != nil:
+			s.makeForeign(&m, kind-34)
 		}
 		if s.fifo || s.dice.IntN(4) == 0 {
 			m.Group = fmt.Sprint("group-", s.dice.IntN(groups))
 		}
 		m.ID = s.dlq.Put(m.Message)[0]
 		s.originals = append(s.originals, m)
+	}
+}
+
+// makeForeign turns m into the dead letter of another queue or service. The
+// neighbour has no redrive policy, so the DLQ's only source is always a wrong guess.
+func (s *scenario) makeForeign(m *original, kind int) {
+	const function = `"requestContext":{"requestId":"r","functionArn":"arn:aws:lambda:us-east-1:123456789012:function:f","condition":"RetriesExhausted"}`
+	set := func(name, value string) { m.Headers[name] = transport.Header{Type: "String", Value: value} }
+	m.Body, m.home = `{"card":"secret-4111"}`, nil
+	switch kind {
+	case 0:
+		set("RequestID", "r")
+		set("ErrorCode", "200")
+		set("ErrorMessage", "down")
+	case 1:
+		m.Body = `{` + function + `,"requestPayload":{"card":"secret-4111"}}`
+	case 2:
+		m.Body = `{` + function + `,"KinesisBatchInfo":{"shardId":"shardId-1"}}`
+	case 3: // It names the first queue that it failed to reach, and has since failed in the neighbour.
+		set("RULE_ARN", "arn:aws:events:us-east-1:123456789012:rule/placed")
+		set("TARGET_ARN", s.home.ARN)
+		fallthrough
+	default:
+		m.SourceARN, m.home = s.neighbour.ARN, s.neighbour
+	}
+	m.wanted = m.Body
+	if m.home == nil && s.options.ToQueue == "" {
+		m.wanted = ""
 	}
 }
 
@@ -208,6 +257,14 @@ func (s *scenario) suffer(running context.Context, run *starter.Run, what incide
 	case lapsing:
 		s.noteHiding(0)
 		s.dlq.Lapse()
+	case answering503, dropping:
+		s.noteHiding(0)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.outage, s.outageEnd = standin.Verdict{Fail: standin.ServiceUnavailable}, time.Now().Add(time.Duration(s.options.Lease)+2*time.Second)
+		if what == dropping {
+			s.outage = standin.Verdict{Drop: true}
+		}
 	case restarting:
 		s.stopWorker()
 		return s.startMortalWorker()
@@ -231,7 +288,13 @@ func (s *scenario) meddle(_ context.Context, r standin.Request) (v standin.Verdi
 	if r.Action == standin.ReceiveMessage && s.dice.Float64() < s.arriving {
 		s.newcomers = append(s.newcomers, s.dlq.Put(standin.Message{Body: s.order(-1), Group: fmt.Sprint("new-", s.dice.IntN(1000))})...)
 	}
+	sends := r.Action == standin.SendMessageBatch
 	switch roll := s.dice.Float64(); {
+	case time.Now().Before(s.outageEnd) && (sends || !s.sendsOnly):
+		v = s.outage
+		if sends {
+			s.lostSends += len(r.Entries)
+		}
 	case roll < s.refusing/2:
 		v.Fail = standin.Throttled
 	case roll < s.refusing && len(r.Entries) > 0:
@@ -240,7 +303,7 @@ func (s *scenario) meddle(_ context.Context, r standin.Request) (v standin.Verdi
 		if v.LoseReply = s.dice.IntN(2) == 0; !v.LoseReply {
 			v.FailAfter = standin.InternalError
 		}
-		if r.Action == standin.SendMessageBatch {
+		if sends {
 			s.lostSends += len(r.Entries)
 		}
 	}

@@ -32,7 +32,35 @@ type depthState struct {
 	Live bool `json:"live,omitempty"`
 	// Unchanged counts the readings in a row that told nothing new.
 	Unchanged int `json:"unchanged,omitempty"`
+	// Recent has how many sends each page made, for as long as count_lag counts them.
+	Recent []sample `json:"recent,omitempty"`
 }
+
+// recordSends merges samples that are close in time, so that a long lag keeps few of them.
+func (d *depthState) recordSends(now time.Time, lag time.Duration, sends int) {
+	const mostSamples = 50
+	if lag == 0 || sends == 0 {
+		return
+	}
+	step := lag / mostSamples
+	at := now.Truncate(step).Add(step)
+	if last := len(d.Recent) - 1; last >= 0 && d.Recent[last].At.Equal(at) {
+		d.Recent[last].Count += sends
+	} else {
+		d.Recent = append(d.Recent, sample{At: at, Count: sends})
+	}
+}
+
+// sendsAfter counts the sends that a count taken at that time cannot show. It forgets the older ones.
+func (d *depthState) sendsAfter(at time.Time) (sends int) {
+	d.Recent = slices.DeleteFunc(d.Recent, func(s sample) bool { return !s.At.After(at) })
+	for _, s := range d.Recent {
+		sends += s.Count
+	}
+	return sends
+}
+
+func (r *run) countLag() time.Duration { return time.Duration(r.job.Options.CountLag) }
 
 // nextLook slows down for a target that nobody is consuming, since Temporal Cloud bills each look.
 func (d depthState) nextLook() time.Duration {
@@ -49,6 +77,8 @@ func (r *run) depthCeiling() int {
 	switch {
 	case !r.limitsDepth():
 		return math.MaxInt
+	case len(r.Targets) == 0 && r.countLag() > 0 && len(r.window.open) > 0:
+		return 0 // Only the first page to meet a target is cut to its room.
 	case len(r.Targets) == 0:
 		return r.sent() + r.depthLimit // The first page finds the targets, and reads them before it sends.
 	default:
@@ -59,7 +89,7 @@ func (r *run) depthCeiling() int {
 // room is how many messages a target of the given depth takes. A replay's window
 // is a most, and max_target_depth a depth past which to wait.
 func (r *run) room(depth int) int {
-	if r.replay == nil && depth == r.depthLimit {
+	if r.replay == nil && depth == r.depthLimit && r.countLag() == 0 {
 		return 1
 	}
 	return max(0, r.depthLimit-depth)
@@ -81,19 +111,24 @@ func (r *run) watchTargets() {
 	}
 	if r.Depth.Ceiling, r.gateNote = r.Depth.Sent+r.room(reading.Depth()), ""; r.Depth.Ceiling <= r.sent() {
 		r.gateNote = fmt.Sprintf("waiting for the consumer: %s holds %d messages, and the limit is %d", reading.Name, reading.Depth(), r.depthLimit)
+		if len(r.Depth.Recent) > 0 {
+			r.gateNote += fmt.Sprintf(" (count_lag adds the sends of the last %s to its count)", r.countLag())
+		}
 	}
 }
 
 // readTargets reports false for a reading that may not yet show the run's latest sends.
 func (r *run) readTargets() (wire.Gauged, bool) {
 	d, sent := &r.Depth, r.sent()
+	uncounted := d.sendsAfter(workflow.Now(r.ctx).Add(-r.countLag()))
 	reading, err := call[wire.Gauged](r.ctx, &r.caller, wire.Gauge, wire.Gauging{Run: r.Name, Targets: r.Targets}, r.interrupted)
 	if err != nil {
 		r.fail(err)
 		return reading, false
 	}
+	reading.Visible += uncounted
 	now, moved := workflow.Now(r.ctx), reading.Depth() != d.Depth
-	if sent > d.Sent {
+	if sent > d.Sent && r.countLag() == 0 {
 		sinceSend := now.Sub(r.Meter.LastAt)
 		d.Live = d.Live || (reading.Depth() >= d.Depth+sent-d.Sent && sinceSend < unmovedFor)
 		if !moved && !d.Live && sinceSend < unmovedFor {

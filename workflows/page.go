@@ -132,12 +132,13 @@ func (p *openPage) ack(ctx workflow.Context) {
 	r.Holds = r.Holds || result.Holds
 	if result.Scanned > 0 {
 		r.window.fruitless = 0
-	} else if !p.halted() && p.Quota > 0 {
+	} else if !p.halted() && p.Quota > 0 && !result.TargetDown {
 		r.window.fruitless++
 	}
 	if result.Redriven+result.Planned > 0 {
 		r.Meter.record(workflow.Now(ctx), r.sent())
 	}
+	r.Depth.recordSends(workflow.Now(ctx), r.countLag(), result.Redriven+result.Uncertain)
 	r.source.settled(p, result)
 	if result.Stop != "" {
 		r.end(ending{redrive.StateFailed, wire.ErrStop, result.Stop})

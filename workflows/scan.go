@@ -161,12 +161,15 @@ func (q queueSource) account(counts wire.Gauged, quiet time.Duration) {
 	// What waits can be newcomers or the run's own requeued messages, once all that was there at the start is settled.
 	onlyNewcomers := hidden <= 0 && (waiting <= scan.Last.Newcomers || (seen == total && (capped || blocked)))
 	flooded := scan.Last.Newcomers > 0 && seen >= total && !scan.Suspect
+	// Messages that stay are visible again once their holds have lapsed, as in a restart of the journal.
+	lapsed := q.holder.held.Lapsed
+	onlyLapsed := lapsed > 0 && seen >= total && counts.Depth() <= held+lapsed
 	switch {
 	case seen != total && workflow.Now(q.ctx).Before(scan.LostUntil):
 		q.gateNote = "waiting for messages that a crash or a lost reply left hidden; they show again within one lease"
 	case blocked && seen > total && waiting == 0 && !outOfPatience:
 		q.gateNote = "waiting for SQS's count, which lags, to show whether messages lie behind those that stay"
-	case onlyNewcomers || flooded:
+	case onlyNewcomers || flooded || onlyLapsed:
 		q.endScan("")
 	case capped && q.job.Options.RequeueSkipped && scan.Newcomers > 0 && !outOfPatience:
 		q.tend(q.ctx, wire.Holding{ReleaseNewcomers: true}, q.interrupted)

@@ -105,13 +105,27 @@ func (j *Journal) UpdateHolds(ctx context.Context, r *Run, renewed, over []Hold)
 	}
 	return j.db.write(ctx, func(t *tx) error {
 		t.lockRun(r)
-		for _, h := range renewed {
-			t.exec(`UPDATE holds SET lease_until = ? WHERE run = ? AND message_id = ? AND receipt = ?`, millis(h.LeaseUntil), r.ID, h.ID, h.Receipt)
-		}
-		for _, h := range over {
-			t.exec(`DELETE FROM holds WHERE run = ? AND message_id = ? AND receipt = ?`, r.ID, h.ID, h.Receipt)
-		}
+		t.onHolds(r, renewed, func(which string, args []any, earliest time.Time) {
+			t.exec(`UPDATE holds SET lease_until = ? WHERE `+which, append([]any{millis(earliest)}, args...)...)
+		})
+		t.onHolds(r, over, func(which string, args []any, _ time.Time) { t.exec(`DELETE FROM holds WHERE `+which, args...) })
 		return nil
+	})
+}
+
+// onHolds calls do with a condition for each chunk of holds, and the earliest end of their leases.
+// A statement for each hold would take longer than a short lease.
+func (t *tx) onHolds(r *Run, holds []Hold, do func(which string, args []any, earliest time.Time)) {
+	t.inChunks(len(holds), func(from, to int) {
+		ids, receipts, earliest := []any{r.ID}, []any{}, holds[from].LeaseUntil
+		for _, h := range holds[from:to] {
+			ids, receipts = append(ids, h.ID), append(receipts, h.Receipt)
+			if h.LeaseUntil.Before(earliest) {
+				earliest = h.LeaseUntil
+			}
+		}
+		list := placeholders(to - from)
+		do(`run = ? AND message_id IN (`+list+`) AND receipt IN (`+list+`)`, append(ids, receipts...), earliest)
 	})
 }
 

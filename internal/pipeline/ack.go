@@ -81,6 +81,7 @@ func (s *session) settle(ctx context.Context, p *journal.Page, giveUp bool) (wir
 	}
 
 	result := p.Tally()
+	result.TargetDown = s.breakers.anyOpen()
 	if stop != nil {
 		result.Stop = stop.Error()
 	}

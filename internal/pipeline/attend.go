@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/redrive-sqs/redrive/internal/journal"
@@ -31,6 +32,10 @@ type attendance struct {
 	seek       int64
 	everShared bool
 	watchers   map[*journal.Page]watcher
+
+	breakers breakers
+	// lostReceive is set when a Reserve failed after it may have hidden messages.
+	lostReceive atomic.Bool
 }
 
 type watcher struct {

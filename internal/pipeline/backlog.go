@@ -100,7 +100,14 @@ func (b *backlog) pick(most int, fifo bool) []int {
 	return picked
 }
 
-// remove takes out what pick chose.
+// leastDoubted chooses the probe for nextTarget, and returns its doubts in this run.
+func (b *backlog) leastDoubted() (index, doubts int) {
+	doubtsOf := func(i int) int { return b.entries[i].Doubts + b.entries[i].CarriedDoubts }
+	index = slices.MinFunc(b.ready[b.nextTarget()], func(i, j int) int { return doubtsOf(i) - doubtsOf(j) })
+	return index, doubtsOf(index)
+}
+
+// remove takes out what pick or leastDoubted chose.
 func (b *backlog) remove(picked []int) {
 	target := b.nextTarget()
 	ready := b.ready[target]

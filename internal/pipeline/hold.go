@@ -45,7 +45,6 @@ func (s *session) tend(ctx context.Context, holds []journal.Hold, h wire.Holding
 		case release:
 			ended = append(ended, hold)
 		case live:
-			// A lapsed hold is remembered, so that meeting its message again is not taken for progress.
 			held.Total++
 			if hold.Fate == journal.Await {
 				held.Waiting++
@@ -53,6 +52,9 @@ func (s *session) tend(ctx context.Context, holds []journal.Hold, h wire.Holding
 			if hold.LeaseUntil.Sub(now) < s.lease*2/3 {
 				toRenew = append(toRenew, hold)
 			}
+		case hold.Fate == journal.Keep:
+			// A lapsed hold is remembered, so that meeting its message again is not taken for progress.
+			held.Lapsed++
 		}
 	}
 	var failure error

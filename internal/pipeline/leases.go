@@ -8,8 +8,8 @@ import (
 	"github.com/redrive-sqs/redrive/internal/journal"
 )
 
-// errLapsed stands for a send that was not made because its lease had run out.
-var errLapsed = errors.New("the lease has lapsed")
+// errNotSent stands for a send that was not made: its lease had run out, or its target's breaker was open.
+var errNotSent = errors.New("not sent")
 
 // lease is one entry's, on its way to and from a renewal.
 type lease struct {
@@ -48,6 +48,17 @@ func (s *session) extend(ctx context.Context, due []lease) (renewed []lease) {
 		}
 	}
 	return renewed
+}
+
+// waitRenewing keeps the page's leases for the given time, and reports whether all of it passed.
+func (s *session) waitRenewing(work context.Context, p *journal.Page, wait time.Duration) bool {
+	for until := time.Now().Add(wait); time.Now().Before(until); {
+		if !sleep(work, min(time.Until(until), s.lease/8)) {
+			return false
+		}
+		s.recordRenewals(p, s.extend(work, s.expiring(p)))
+	}
+	return true
 }
 
 func (*session) recordRenewals(p *journal.Page, renewed []lease) {

@@ -119,11 +119,8 @@ func (e *Engine) describeSource(ctx context.Context, run *journal.Run, rules rul
 	if source.ARN == spec.Target.ARN {
 		return invalidf("to_queue %q is the DLQ itself; name another queue", options.ToQueue)
 	}
-	leavesSome := options.DryRun || options.Copy || options.ParkAfter > 0 || job.SentBy != "" || !rules.selector.All()
-	if source.DeadLetterARN != "" && leavesSome && !options.AcceptReceiveCount {
-		return invalidf("%s has a redrive policy: after %d receives a message moves on to %s, and this run would receive messages "+
-			"and leave them; pass --accept-receive-count (accept_receive_count) to go ahead",
-			source.Name, source.MaxReceives, arn.Name(source.DeadLetterARN))
+	if err := CheckRedrivePolicy(source, options, job.SentBy != "" || !rules.selector.All()); err != nil {
+		return err
 	}
 	if job.Kind == wire.KindRedrive {
 		if spec.OnlySource, err = onlySource(ctx, via, source); err != nil {

@@ -79,7 +79,7 @@ func (s *session) deliver(ctx, work context.Context, p *journal.Page, pace *pace
 			sends = append(sends, i)
 		}
 	}
-	if s.job.Options.Discard && !sleep(work, pace.timeFor(len(local))) {
+	if s.job.Options.Discard && !s.waitRenewing(work, p, pace.timeFor(len(local))) {
 		return nil
 	}
 	if err := s.publishLocally(ctx, p, local); err != nil {

@@ -25,7 +25,7 @@ func (s *session) request(ctx context.Context, priority int, operation string, c
 	growStack(0)
 	started := time.Now()
 	err := call(context.WithoutCancel(ctx))
-	if observe := s.engine.Observe; observe != nil && !errors.Is(err, errLapsed) {
+	if observe := s.engine.Observe; observe != nil && !errors.Is(err, errNotSent) {
 		observe(operation, time.Since(started), err)
 	}
 	return err

@@ -49,7 +49,11 @@ func (s *session) fill(ctx context.Context, p *journal.Page, ref wire.Page) erro
 		take = s.readLog
 	}
 	deliveries, found, err := take(work, ref)
-	if err != nil && len(deliveries) == 0 && !found.Lost {
+	found.Lost = s.lostReceive.Swap(false) || found.Lost
+	if err != nil && len(deliveries) == 0 {
+		if found.Lost {
+			s.lostReceive.Store(true)
+		}
 		return err
 	}
 	_, err = s.claim(ctx, p, deliveries, found)

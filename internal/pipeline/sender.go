@@ -149,6 +149,20 @@ func (x *sender) nextBatch(work context.Context) *batch {
 		return nil
 	}
 	indexes := x.pick(x.pace.batch, to.queue.FIFO)
+	gate := x.breakers.of(x.nextTarget())
+	outage := gate.open()
+	if outage != nil {
+		probe, doubts := x.leastDoubted()
+		indexes = []int{probe}
+		if x.page.Entries[probe].Lapsed(x.sendBy()) {
+			x.remove(indexes)
+			return nil
+		}
+		x.delay(breakerPoll, outage)
+		if !gate.probeDue(time.Now(), doubts) {
+			return nil
+		}
+	}
 	if to.fault == nil && to.queue.ARN != x.run.Spec.Source.ARN {
 		if wait := x.pace.take(len(indexes)); wait > 0 {
 			x.notBefore = time.Now().Add(wait)
@@ -156,7 +170,7 @@ func (x *sender) nextBatch(work context.Context) *batch {
 		}
 	}
 	x.remove(indexes)
-	b := &batch{to: to.queue}
+	b := &batch{to: to.queue, probe: outage != nil}
 	sendBy := x.sendBy()
 	for _, i := range indexes {
 		switch e := &x.page.Entries[i]; {

@@ -19,6 +19,8 @@ const (
 	ExpiredToken    Code = "ExpiredToken"
 	// InternalError has status 500.
 	InternalError Code = "InternalError"
+	// ServiceUnavailable has status 503.
+	ServiceUnavailable Code = "ServiceUnavailable"
 
 	InvalidMessageContents = broker.InvalidMessageContents
 	InvalidParameterValue  = broker.InvalidParameterValue
@@ -57,6 +59,8 @@ func status(code Code) int {
 	switch code {
 	case InternalError:
 		return http.StatusInternalServerError
+	case ServiceUnavailable:
+		return http.StatusServiceUnavailable
 	case AccessDenied, ExpiredToken, Throttled, purgeQueueInProgress, broker.OverLimit:
 		return http.StatusForbidden
 	case ReceiptHandleIsInvalid:
@@ -66,7 +70,7 @@ func status(code Code) int {
 }
 
 func fault(code Code) string {
-	if code == InternalError {
+	if status(code) >= http.StatusInternalServerError {
 		return "Receiver"
 	}
 	return "Sender"

@@ -74,6 +74,8 @@ type Verdict struct {
 	FailAfter Code
 	// LoseReply acts, then drops the connection.
 	LoseReply bool
+	// Drop drops the connection without acting.
+	Drop bool
 }
 
 func (c *call) request() Request {

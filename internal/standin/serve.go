@@ -86,7 +86,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.meter.end(c)
 	s.broker.Notify()
 
-	if c.verdict.LoseReply {
+	if c.verdict.LoseReply || c.verdict.Drop {
 		panic(http.ErrAbortHandler)
 	}
 	if c.verdict.FailAfter != "" {
@@ -108,6 +108,8 @@ func (s *Server) act(c *call) error {
 	switch {
 	case s.ctx.Err() != nil:
 		return s.ctx.Err()
+	case c.verdict.Drop:
+		return http.ErrAbortHandler
 	case c.verdict.Fail != "":
 		return injected(c.verdict.Fail)
 	case c.action == AssumeRole:

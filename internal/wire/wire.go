@@ -173,6 +173,8 @@ type Settled struct {
 	Suspect bool `json:"suspect,omitempty"`
 	// Lost is as in [Reserved], for receives made while publishing.
 	Lost bool `json:"lost,omitempty"`
+	// TargetDown means that sends had stopped for an outage when the page closed.
+	TargetDown bool `json:"target_down,omitempty"`
 	// From is where the page began in a log, and Through the last entry up to which it is done.
 	From    Place `json:"from,omitzero"`
 	Through int64 `json:"through,omitempty"`
@@ -200,6 +202,8 @@ type Held struct {
 	Total int `json:"total"`
 	// Waiting are second deliveries of messages whose page is still open.
 	Waiting int `json:"waiting,omitempty"`
+	// Lapsed are messages that stay, and whose lease ran out. They are not part of Total.
+	Lapsed int `json:"lapsed,omitempty"`
 }
 
 // Gauging asks for the counts of a run's source queue, or of the given targets.
