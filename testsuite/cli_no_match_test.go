@@ -26,7 +26,7 @@ func TestCLIExplainsASelectionThatMatchesNothing(t *testing.T) {
 		assert.Contains(t, stdout, note, test.args)
 		assert.Contains(t, stdout, test.values, test.args)
 	}
-	asJSON := c.ok("inspect", "orders-dlq", "--job", "charge", "--json")
+	asJSON := c.ok("start", "orders-dlq", "--job", "charge", "--json")
 	assert.Equal(t, note, asJSON.progress().Note)
 	assert.Contains(t, asJSON.stderr, jobs)
 

@@ -184,7 +184,7 @@ func TestEveryActivityCanBeRepeated(t *testing.T) {
 				w.config.Temporal.Interceptors = []interceptor.WorkerInterceptor{&twice{t: t}}
 			})
 			w.fill(900, 9)
-			poison := w.dlq.Put(standin.Message{Body: `{"meta":{"schema_version":9}}`, Group: "poison"})
+			poison := w.dlq.Put(standin.Message{Body: `{"job":"j","meta":{"schema_version":9}}`, Group: "poison"})
 
 			p := w.redrive(redrive.Options{Log: "kept", Execution: redrive.Execution{Concurrency: 2}}, redrive.StateCompleted)
 

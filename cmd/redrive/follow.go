@@ -160,6 +160,7 @@ func (a *app) conclude(ctx context.Context, ended starter.Status, more func(cont
 			}
 		}
 	}
+	a.explainNoMatch(ctx, ended)
 	if p.Failed > 0 && len(p.Queues) == 0 {
 		a.console.Notef("%s failed; `redrive report %s --outcome failed` says why.", console.Count(p.Failed, "message"), session.Name(ended))
 	}

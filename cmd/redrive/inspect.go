@@ -66,13 +66,12 @@ func (a *app) inspect(ctx context.Context, in redrive.Input) error {
 	return report.WriteText(a.console.Out, a.console.Width())
 }
 
-// dryRunDetails is what a run prints below its summary: why nothing matched, and a dry run's messages.
+// dryRunDetails is what a dry run prints below its plan. It is nil for any other run.
 func (a *app) dryRunDetails(d redrive.Delivery, shows bool) func(context.Context, starter.Status) error {
+	if !d.DryRun {
+		return nil
+	}
 	return func(ctx context.Context, ended starter.Status) error {
-		a.explainNoMatch(ctx, ended)
-		if !d.DryRun {
-			return nil
-		}
 		defer a.console.Notef("This was a dry run: nothing was sent or deleted.")
 		if d.Transform == "" && !shows {
 			return nil
