@@ -258,6 +258,8 @@ func (s *scenario) suffer(running context.Context, run *starter.Run, what incide
 		s.noteHiding(0)
 		s.dlq.Lapse()
 	case answering503, dropping:
+		// A run that cannot look up its queues fails at once, since a person is waiting to hear.
+		_ = s.sqs.WaitFor(running, func() bool { return s.sqs.Stats().ByAction[standin.ReceiveMessage] > 0 })
 		s.noteHiding(0)
 		s.mu.Lock()
 		defer s.mu.Unlock()
