@@ -40,8 +40,8 @@ linters:
           files: ["${config-path}/envelope/*.go", "!$test"]
           allow:
             - $gostd
-            - github.com/redrive-sqs/redrive/internal/jsonscan$
-            - github.com/redrive-sqs/redrive/internal/view/babel$
+            - github.com/redrive-sqs/redrive/internal/message/jsonscan$
+            - github.com/redrive-sqs/redrive/internal/message/babel$
         workflows:
           list-mode: strict
           files: ["${config-path}/workflows/*.go", "!$test"]
@@ -51,7 +51,7 @@ linters:
             - go.temporal.io/sdk
             - github.com/redrive-sqs/redrive$
             - github.com/redrive-sqs/redrive/internal/arn$
-            - github.com/redrive-sqs/redrive/internal/cause$
+            - github.com/redrive-sqs/redrive/internal/wire/cause$
             - github.com/redrive-sqs/redrive/internal/wire$
             - github.com/redrive-sqs/redrive/transport$
           deny:

@@ -12,8 +12,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/redrive-sqs/redrive/internal/jsonscan"
-	"github.com/redrive-sqs/redrive/internal/view/babel"
+	"github.com/redrive-sqs/redrive/internal/message/babel"
+	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
 )
 
 // Every error of this package is, or wraps, exactly one of these.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/redrive-sqs/redrive/internal/standin"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
 )
 
 func TestCLIAsksForAnMFACodeOnce(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/standin"
-	"github.com/redrive-sqs/redrive/internal/testenv"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // cliCursor is an element of `cursor list --json`.
@@ -35,7 +35,7 @@ func TestCLICursorsAreIndependentAndCanBeMovedBack(t *testing.T) {
 			t.Parallel()
 			c := newCLI(t)
 			if database == "PostgreSQL" {
-				c = c.with("REDRIVE_JOURNAL=" + testenv.StartPostgres(t).NewDatabase(t))
+				c = c.with("REDRIVE_JOURNAL=" + testkit.StartPostgres(t).NewDatabase(t))
 			}
 			tap := c.sqs.CreateQueue("tap.fifo", standin.Settings{})
 			for _, body := range eventBodies(1, 4) {

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/interceptor"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/standin"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/starter"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/stamp"
-	"github.com/redrive-sqs/redrive/internal/standin"
+	"github.com/redrive-sqs/redrive/internal/message/stamp"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
 )
 
 func TestFIFOKeepsOrderAndGroups(t *testing.T) {

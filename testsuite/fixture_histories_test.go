@@ -17,7 +17,7 @@ import (
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/standin"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/starter"
 	"github.com/redrive-sqs/redrive/workflows"
 )

@@ -16,8 +16,8 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/embedded"
-	"github.com/redrive-sqs/redrive/internal/standin"
-	"github.com/redrive-sqs/redrive/internal/testenv"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // newFleet is a machine whose Temporal is a cluster of the test's own.
@@ -26,7 +26,7 @@ func newFleet(t *testing.T) *cli {
 	return newCLI(t).with("TEMPORAL_ADDRESS=" + cliCluster(t))
 }
 
-func (c *cli) onPostgres(postgres *testenv.Postgres) *cli {
+func (c *cli) onPostgres(postgres *testkit.Postgres) *cli {
 	c.t.Helper()
 	return c.with("REDRIVE_JOURNAL=" + postgres.NewDatabase(c.t))
 }
@@ -53,7 +53,7 @@ func (c *cli) requireExact(q cliQueues, p redrive.Progress) int {
 func TestFleetLosesNothingWhenTwoOfThreeWorkersDie(t *testing.T) {
 	t.Parallel()
 	const total, concurrency = 20_000, 12
-	c := newFleet(t).onPostgres(testenv.StartPostgres(t))
+	c := newFleet(t).onPostgres(testkit.StartPostgres(t))
 	q := c.fill("orders", total)
 	// They start together, and so race to create the journal.
 	workers := map[string]*cliProcess{"a": c.fleetWorker("a"), "b": c.fleetWorker("b"), "c": c.fleetWorker("c")}
@@ -173,7 +173,7 @@ func TestFleetRepeatsNothingWhenAWorkerIsTerminated(t *testing.T) {
 	})
 	t.Run("and another on its journal goes on", func(t *testing.T) {
 		t.Parallel()
-		c := newFleet(t).onPostgres(testenv.StartPostgres(t))
+		c := newFleet(t).onPostgres(testkit.StartPostgres(t))
 		q := c.fill("orders", 3000)
 		c.sqs.SetLatency(10 * time.Millisecond)
 		workers := map[string]*cliProcess{"a": c.fleetWorker("a"), "b": c.fleetWorker("b")}
@@ -206,7 +206,7 @@ func (c *cli) untilReadiness(listen string, status int) (answer string) {
 
 func TestFleetWorkerRidesOutRestartsOfTemporalAndPostgreSQL(t *testing.T) {
 	t.Parallel()
-	postgres, temporalDir := testenv.StartPostgres(t), t.TempDir()
+	postgres, temporalDir := testkit.StartPostgres(t), t.TempDir()
 	temporal, err := embedded.Join(t.Context(), temporalDir)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, temporal.Close()) })

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/redrive-sqs/redrive/internal/journal"
-	"github.com/redrive-sqs/redrive/internal/standin"
-	"github.com/redrive-sqs/redrive/internal/testenv"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // fullDisk starts a worker, and returns a switch that makes each write to its journal fail as on a full disk.
@@ -35,7 +35,7 @@ func sqliteOnAFullDisk(c *cli) (*cliProcess, func(bool) error) {
 }
 
 func postgresOnAFullDisk(c *cli) (*cliProcess, func(bool) error) {
-	url := testenv.StartPostgres(c.t).NewDatabase(c.t)
+	url := testkit.StartPostgres(c.t).NewDatabase(c.t)
 	// The tables are altered before a worker can lock them.
 	created, err := journal.Open(c.t.Context(), journal.Location{URL: url})
 	require.NoError(c.t, err)

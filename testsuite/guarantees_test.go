@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/stamp"
-	"github.com/redrive-sqs/redrive/internal/standin"
+	"github.com/redrive-sqs/redrive/internal/message/stamp"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/starter"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/bypass"
-	"github.com/redrive-sqs/redrive/internal/standin"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/transport"
 	"github.com/redrive-sqs/redrive/transport/memory"
 	"github.com/redrive-sqs/redrive/worker"

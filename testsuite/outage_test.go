@@ -11,8 +11,8 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/journal"
-	"github.com/redrive-sqs/redrive/internal/standin"
-	"github.com/redrive-sqs/redrive/internal/testenv"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // outage gives the verdict to the actions, or to all if none is named, from the first send on.
@@ -94,7 +94,7 @@ func TestASlowDiscardRenewsItsLeases(t *testing.T) {
 func TestHoldsThatLapseInARestartOfPostgreSQLAreAccountedFor(t *testing.T) {
 	t.Parallel()
 	const skipped, sent = 14_000, 300
-	postgres := testenv.StartPostgres(t)
+	postgres := testkit.StartPostgres(t)
 	w := newWorld(t, "", func(w *world) { w.location = journal.Location{URL: postgres.NewDatabase(t)} })
 	w.fill(skipped+sent, 0)
 	options := selecting(".body.data.n >= 14000")

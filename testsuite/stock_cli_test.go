@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/standin"
-	"github.com/redrive-sqs/redrive/internal/testenv"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // stockCLI is a machine with Temporal's own command, its dev server, and a `redrive worker`.
@@ -27,7 +27,7 @@ func newStockCLI(t *testing.T) stockCLI {
 	t.Helper()
 	path, err := exec.LookPath("temporal")
 	if err != nil {
-		testenv.Missing(t, "the temporal CLI on PATH")
+		testkit.Missing(t, "the temporal CLI on PATH")
 	}
 	_, err = binaryPath() // Another test could take the free port during a build.
 	require.NoError(t, err)

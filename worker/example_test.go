@@ -8,7 +8,7 @@ import (
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/testenv/sample"
+	"github.com/redrive-sqs/redrive/internal/testkit/sample"
 	"github.com/redrive-sqs/redrive/starter"
 	"github.com/redrive-sqs/redrive/worker"
 )

@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/cause"
 	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
 

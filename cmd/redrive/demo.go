@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/redrive-sqs/redrive/internal/demo"
+	"github.com/redrive-sqs/redrive/internal/sim/demo"
 )
 
 func (a *app) demoCommand() *cobra.Command {

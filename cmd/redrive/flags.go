@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/idlist"
+	"github.com/redrive-sqs/redrive/internal/cli/idlist"
 )
 
 func (a *app) jsonFlag(command *cobra.Command) {

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/allow"
 	"github.com/redrive-sqs/redrive/internal/cli/console"
 	"github.com/redrive-sqs/redrive/internal/cli/session"
+	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/internal/host"
 	"github.com/redrive-sqs/redrive/internal/pipeline"
 	"github.com/redrive-sqs/redrive/starter"

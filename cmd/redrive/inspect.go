@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/inspect"
+	"github.com/redrive-sqs/redrive/internal/triage"
 	"github.com/redrive-sqs/redrive/starter"
 )
 
@@ -55,7 +55,7 @@ func (a *app) inspect(ctx context.Context, in redrive.Input) error {
 	if err != nil {
 		return a.countsOnly(ended, err)
 	}
-	report, err := inspect.Build(ctx, j, stored, ended.Progress)
+	report, err := triage.Build(ctx, j, stored, ended.Progress)
 	if err != nil {
 		return err
 	}
@@ -81,6 +81,6 @@ func (a *app) dryRunDetails(d redrive.Delivery, shows bool) func(context.Context
 			a.console.Notef("No message can be shown: %v.", err)
 			return nil
 		}
-		return inspect.WriteSamples(ctx, a.console.Out, j, stored)
+		return triage.WriteSamples(ctx, a.console.Out, j, stored)
 	}
 }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/journal"
+	"github.com/redrive-sqs/redrive/internal/message"
 	"github.com/redrive-sqs/redrive/internal/safetext"
 	"github.com/redrive-sqs/redrive/internal/selection"
-	"github.com/redrive-sqs/redrive/internal/view"
 )
 
 // logQuery is which entries of a log to show.
@@ -107,7 +107,7 @@ func (a *app) selects(ctx context.Context, selector *selection.Selector, entry j
 		return true
 	}
 	entry.Message.ID = entryID(entry.ID)
-	matches, fault := selector.Match(ctx, view.Of(entry.Message))
+	matches, fault := selector.Match(ctx, message.ViewOf(entry.Message))
 	if fault != nil && ctx.Err() == nil {
 		a.console.Notef("entry %d is left out: %s", entry.ID, fault.Detail)
 	}
@@ -136,7 +136,7 @@ func (a *app) entryWriter(out io.Writer, log journal.Log) func(journal.LogEntry)
 		return func(entry journal.LogEntry) error {
 			m, attributes := entry.Message, map[string]shownAttribute{}
 			for name, header := range m.Headers {
-				attributes[name] = shownAttribute{header.Type, view.AttributeText(header)}
+				attributes[name] = shownAttribute{header.Type, message.AttributeText(header)}
 			}
 			return encoder.Encode(shownEntry{entryID(entry.ID), entry.LoggedAt.UTC(), m.ID, m.Body, attributes, m.Group})
 		}

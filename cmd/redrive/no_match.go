@@ -5,8 +5,8 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/redrive-sqs/redrive/internal/inspect"
 	"github.com/redrive-sqs/redrive/internal/safetext"
+	"github.com/redrive-sqs/redrive/internal/triage"
 	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/starter"
 )
@@ -17,10 +17,10 @@ func (a *app) explainNoMatch(ctx context.Context, ended starter.Status) {
 	if !wire.NoneSelected(ended.Progress.Counts) || len(ended.Progress.Queues) > 0 {
 		return
 	}
-	var fields []inspect.FieldValues
+	var fields []triage.FieldValues
 	j, stored, err := a.session.Rows(ctx, ended)
 	if err == nil {
-		fields, err = inspect.CommonValues(ctx, j, stored)
+		fields, err = triage.CommonValues(ctx, j, stored)
 	}
 	if err != nil {
 		a.console.Notef("The messages' values cannot be shown: %v.", err)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/cli/console"
-	"github.com/redrive-sqs/redrive/internal/report"
 	"github.com/redrive-sqs/redrive/internal/safetext"
+	"github.com/redrive-sqs/redrive/internal/triage/report"
 	"github.com/redrive-sqs/redrive/starter"
 )
 

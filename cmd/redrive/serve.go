@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redrive-sqs/redrive/internal/embedded/webui"
 	"github.com/redrive-sqs/redrive/internal/host"
-	"github.com/redrive-sqs/redrive/internal/webui"
 )
 
 func (a *app) serveCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/arn"
-	"github.com/redrive-sqs/redrive/internal/when"
+	"github.com/redrive-sqs/redrive/internal/selection/when"
 )
 
 // duration is a flag that also takes days and weeks.

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
 
-	"github.com/redrive-sqs/redrive/internal/allow"
+	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/internal/host"
-	"github.com/redrive-sqs/redrive/internal/ops"
+	"github.com/redrive-sqs/redrive/internal/host/ops"
 )
 
 // service is a process that works for others until it is stopped.

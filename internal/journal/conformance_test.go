@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/testenv"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/transport"
 )
@@ -68,7 +68,7 @@ func onEachDatabase[T subtester[T]](t T, body func(t T, newLocation func(testing
 		body(t, func(t testing.TB) Location { return Location{StateDir: t.TempDir()} })
 	})
 	t.Run("PostgreSQL", func(t T) {
-		server := testenv.StartPostgres(t)
+		server := testkit.StartPostgres(t)
 		body(t, func(t testing.TB) Location { return Location{URL: server.NewDatabase(t)} })
 	})
 }

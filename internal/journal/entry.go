@@ -3,7 +3,7 @@ package journal
 import (
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/cause"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
 

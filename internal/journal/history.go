@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/redrive-sqs/redrive/internal/cause"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // A message is in the history under its own id, and under these names.

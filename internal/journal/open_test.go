@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/redrive-sqs/redrive/internal/testenv"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // requireOneJournal opens an empty location many times at once.
@@ -97,7 +97,7 @@ func TestAFileThatIsNoJournalIsRefusedUntouched(t *testing.T) {
 
 func TestNoErrorHasThePassword(t *testing.T) {
 	t.Parallel()
-	server := testenv.StartPostgres(t)
+	server := testkit.StartPostgres(t)
 	good := server.NewDatabase(t)
 	parts := must(url.Parse(good))
 	password, _ := parts.User.Password()

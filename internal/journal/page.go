@@ -3,8 +3,8 @@ package journal
 import (
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/cause"
 	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // Page is one attempt's copy of a page. Its methods change the copy, and

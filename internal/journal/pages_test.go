@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/redrive-sqs/redrive/internal/cause"
 	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 func statesOf(p *Page) (states []State) {

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/cause"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // Outcome is what became of a message.

@@ -98,19 +98,19 @@ func testPrune(t *testing.T, f *fixture) {
 
 func testShares(t *testing.T, f *fixture) {
 	r := f.openRun("dlq", Spec{})
-	attend := func(worker string, slots, using int) Orders {
+	attend := func(worker string, slots, using int) Assignment {
 		f.exec(`UPDATE shares SET seen_at = ?`, int64(math.MaxInt64)) // No share lapses, however slow the test.
-		return must(f.Attend(f.ctx, r, Attendance{Worker: worker, Slots: slots, Using: using}))
+		return must(f.Heartbeat(f.ctx, r, WorkerState{Worker: worker, Slots: slots, Using: using}))
 	}
 
-	assert.Equal(t, Orders{Slots: 8}, attend("a", 8, 0))
-	assert.Equal(t, Orders{Shared: true}, attend("b", 8, 0))
+	assert.Equal(t, Assignment{Slots: 8}, attend("a", 8, 0))
+	assert.Equal(t, Assignment{Shared: true}, attend("b", 8, 0))
 	assert.Equal(t, 4, attend("a", 8, 7).Slots)
 	assert.Equal(t, 1, attend("b", 8, 0).Slots, "only what the other has given up")
 	attend("a", 0, 0)
 	require.NoError(t, f.Halt(f.ctx, r, 5))
 	require.NoError(t, f.Halt(f.ctx, r, 3))
-	assert.Equal(t, Orders{Slots: 8, HaltedBelow: 5}, attend("b", 8, 1))
+	assert.Equal(t, Assignment{Slots: 8, HaltedBelow: 5}, attend("b", 8, 1))
 
 	f.closeRun(r)
 	assert.Equal(t, math.MaxInt, attend("b", 8, 0).HaltedBelow)

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
-	"github.com/redrive-sqs/redrive/internal/cause"
 	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // outcome is how a claimed entry counts as it stands, and why if it stays.

@@ -9,8 +9,8 @@ import (
 // shareLife is how long a silent worker keeps its share of a run.
 const shareLife = 3 * time.Second
 
-// Attendance is a worker's periodic report on a run.
-type Attendance struct {
+// WorkerState is a worker's periodic report on a run.
+type WorkerState struct {
 	Worker string
 	// Slots is the run's concurrency, or 0 when the worker has no work for it.
 	Slots int
@@ -18,8 +18,8 @@ type Attendance struct {
 	Using int
 }
 
-// Orders are what a worker must keep to until it next attends.
-type Orders struct {
+// Assignment are what a worker must keep to until it next attends.
+type Assignment struct {
 	// Slots is how many requests it may have in flight.
 	Slots int
 	// Shared means that other workers are busy with the run too.
@@ -30,12 +30,12 @@ type Orders struct {
 	Seek int64
 }
 
-// Attend divides a run's concurrency among the workers that have work for it.
+// Heartbeat divides a run's concurrency among the workers that have work for it.
 // A worker gets only what the others have given up, so the sum never exceeds it.
-func (j *Journal) Attend(ctx context.Context, r *Run, a Attendance) (orders Orders, err error) {
+func (j *Journal) Heartbeat(ctx context.Context, r *Run, a WorkerState) (orders Assignment, err error) {
 	now := time.Now()
 	err = j.db.write(ctx, func(t *tx) error {
-		orders = Orders{HaltedBelow: math.MaxInt}
+		orders = Assignment{HaltedBelow: math.MaxInt}
 		if t.lockShares != "" {
 			t.exec(t.lockShares, r.ID)
 		}

@@ -147,11 +147,11 @@ func (s *session) staysOn(linger time.Duration) bool {
 	return false
 }
 
-func (s *session) report(wanted int) journal.Orders {
+func (s *session) report(wanted int) journal.Assignment {
 	const patience = 2 * time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	orders, err := s.journal.Attend(ctx, s.run, journal.Attendance{Worker: s.engine.worker, Slots: wanted, Using: s.slots.commitment(wanted)})
+	orders, err := s.journal.Heartbeat(ctx, s.run, journal.WorkerState{Worker: s.engine.worker, Slots: wanted, Using: s.slots.commitment(wanted)})
 	if err == nil {
 		s.slots.resize(orders.Slots)
 	} else {

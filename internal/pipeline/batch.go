@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/cause"
 	"github.com/redrive-sqs/redrive/internal/journal"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
 

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/cause"
 	"github.com/redrive-sqs/redrive/internal/journal"
-	"github.com/redrive-sqs/redrive/internal/outgoing"
-	"github.com/redrive-sqs/redrive/internal/stamp"
-	"github.com/redrive-sqs/redrive/internal/view"
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/message/outgoing"
+	"github.com/redrive-sqs/redrive/internal/message/stamp"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
@@ -31,7 +31,7 @@ type decider struct {
 	}
 }
 
-func (d *decider) decide(ctx context.Context, e *journal.Entry, v *view.View, past journal.Past) (journal.Plan, error) {
+func (d *decider) decide(ctx context.Context, e *journal.Entry, v *message.View, past journal.Past) (journal.Plan, error) {
 	options := d.job.Options
 	v.Redrives = max(v.Redrives, past.Redrives)
 	plan, err := d.choose(ctx, e, v, past)
@@ -58,12 +58,12 @@ func (d *decider) decide(ctx context.Context, e *journal.Entry, v *view.View, pa
 	return plan, nil
 }
 
-func (s *session) viewOf(e *journal.Entry) *view.View {
+func (s *session) viewOf(e *journal.Entry) *message.View {
 	m := e.Message
 	if e.LogID != 0 {
 		m.ID = strconv.FormatInt(e.LogID, 10)
 	}
-	v := view.Of(m)
+	v := message.ViewOf(m)
 	v.GuessOrigin(s.run.Spec.OnlySource)
 	if target := s.run.Spec.Target.ARN; target != "" {
 		v.To = s.shortName(target)
@@ -79,7 +79,7 @@ func skip(c cause.Cause, detail string) journal.Plan {
 
 func fail(fault cause.Fault) journal.Plan { return journal.Plan{Action: journal.Fail, Fault: fault} }
 
-func (d *decider) choose(ctx context.Context, e *journal.Entry, v *view.View, past journal.Past) (journal.Plan, error) {
+func (d *decider) choose(ctx context.Context, e *journal.Entry, v *message.View, past journal.Past) (journal.Plan, error) {
 	options := d.job.Options
 	if dlq := d.run.Spec.Source.ARN; dlq != "" && !options.DryRun && sentBefore(past, dlq) && !options.Copy {
 		// Its copy is further back in this very queue, and stands for it.
@@ -110,7 +110,7 @@ func (d *decider) choose(ctx context.Context, e *journal.Entry, v *view.View, pa
 	return d.planSend(ctx, e, v, past)
 }
 
-func (d *decider) selects(ctx context.Context, v *view.View) (bool, *cause.Fault) {
+func (d *decider) selects(ctx context.Context, v *message.View) (bool, *cause.Fault) {
 	if d.job.SentBy == "" {
 		return d.rules.selector.Match(ctx, v)
 	}
@@ -118,7 +118,7 @@ func (d *decider) selects(ctx context.Context, v *view.View) (bool, *cause.Fault
 	return (stamped && mark.Run == d.job.SentBy) || d.unstamped[v.Message.ID], nil
 }
 
-func (d *decider) planSend(ctx context.Context, e *journal.Entry, v *view.View, past journal.Past) (journal.Plan, error) {
+func (d *decider) planSend(ctx context.Context, e *journal.Entry, v *message.View, past journal.Past) (journal.Plan, error) {
 	options := d.job.Options
 	var redirect string
 	if d.rules.transform != nil {
@@ -157,7 +157,7 @@ func (d *decider) planSend(ctx context.Context, e *journal.Entry, v *view.View, 
 }
 
 // destination is the ARN of the queue that the transform, the run or the message names, in that order.
-func (d *decider) destination(v *view.View, redirect string) (string, *cause.Fault) {
+func (d *decider) destination(v *message.View, redirect string) (string, *cause.Fault) {
 	switch {
 	case redirect != "":
 	case d.run.Spec.Target.ARN != "":
@@ -174,7 +174,7 @@ func (d *decider) destination(v *view.View, redirect string) (string, *cause.Fau
 }
 
 // transform returns the view of the edited message, and its new destination if it has one.
-func (d *decider) transform(ctx context.Context, v *view.View) (*view.View, string, *cause.Fault) {
+func (d *decider) transform(ctx context.Context, v *message.View) (*message.View, string, *cause.Fault) {
 	edit, fault := d.rules.transform.Apply(ctx, v)
 	if fault != nil || !edit.Changed {
 		return v, edit.To, fault
@@ -182,7 +182,7 @@ func (d *decider) transform(ctx context.Context, v *view.View) (*view.View, stri
 	if fault := outgoing.Validate(edit.Message); fault != nil {
 		return v, "", fault
 	}
-	edited := view.Of(edit.Message)
+	edited := message.ViewOf(edit.Message)
 	edited.Origin, edited.Guessed, edited.Unreachable = v.Origin, v.Guessed, v.Unreachable
 	edited.To, edited.Redrives = v.To, v.Redrives
 	return edited, edit.To, edited.Damage
@@ -224,14 +224,14 @@ func (d *decider) weighDoubts(plan *journal.Plan, e *journal.Entry, past journal
 	}
 }
 
-func (d *decider) factsOf(ctx context.Context, v *view.View, plan journal.Plan) *journal.Facts {
+func (d *decider) factsOf(ctx context.Context, v *message.View, plan journal.Plan) *journal.Facts {
 	facts := &journal.Facts{Shape: v.Shape, Reason: clip(v.Reason), Error: clip(v.Error), SentAt: v.SentAt, FailedAt: v.FailedAt}
 	facts.Origin = clip(d.shortName(v.Origin))
 	if !d.job.Options.DryRun || plan.Fault.Cause == cause.NotSelected {
 		return facts
 	}
 	if d.rules.groupBy == nil {
-		facts.FoldedError = view.FoldError(v.Error)
+		facts.FoldedError = message.FoldError(v.Error)
 	} else if key, fault := d.rules.groupBy.Key(ctx, v); fault == nil {
 		facts.Group = key
 	}

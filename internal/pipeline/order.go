@@ -1,8 +1,8 @@
 package pipeline
 
 import (
-	"github.com/redrive-sqs/redrive/internal/cause"
 	"github.com/redrive-sqs/redrive/internal/journal"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // blockage is what an earlier message means for those behind it.

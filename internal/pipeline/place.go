@@ -9,7 +9,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/journal"
-	"github.com/redrive-sqs/redrive/internal/when"
+	"github.com/redrive-sqs/redrive/internal/selection/when"
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/cause"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // refillTime bounds how long a page of a FIFO queue keeps taking more messages.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive/internal/journal"
-	"github.com/redrive-sqs/redrive/internal/stamp"
+	"github.com/redrive-sqs/redrive/internal/message/stamp"
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 

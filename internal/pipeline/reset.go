@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive/internal/journal"
-	"github.com/redrive-sqs/redrive/internal/view"
+	"github.com/redrive-sqs/redrive/internal/message"
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
@@ -36,7 +36,7 @@ func (e *Engine) Reset(ctx context.Context, ref wire.Page) (prepared wire.Prepar
 // behind slow programs or a halt, stay reserved and go back uncounted.
 func (s *session) decideAll(work context.Context, p *journal.Page) error {
 	var indexes []int
-	var views []*view.View
+	var views []*message.View
 	var identities []journal.Identity
 	for i := range p.Entries {
 		if e := &p.Entries[i]; e.State == journal.Reserved {

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
-	"github.com/redrive-sqs/redrive/internal/cause"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/cause"
-	"github.com/redrive-sqs/redrive/internal/jsonscan"
-	"github.com/redrive-sqs/redrive/internal/view"
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // maxKeyBytes bounds a group's key. A longer one is a fault, since one that was
@@ -34,7 +34,7 @@ func CompileGroupBy(program string, now time.Time) (*GroupBy, error) {
 
 // Key returns the program's one result as compact JSON, so that the select
 // expression `(PROGRAM) == KEY` picks the group.
-func (g *GroupBy) Key(ctx context.Context, v *view.View) (string, *cause.Fault) {
+func (g *GroupBy) Key(ctx context.Context, v *message.View) (string, *cause.Fault) {
 	result, fault := g.program.one(ctx, g.program.input(v, g.now))
 	if fault != nil {
 		return "", fault

@@ -7,7 +7,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
-	"github.com/redrive-sqs/redrive/internal/jsonscan"
+	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
 )
 
 // The limits on what one instruction may take or make. Each is more than any

@@ -9,8 +9,8 @@ import (
 
 	"github.com/itchyny/gojq"
 
-	"github.com/redrive-sqs/redrive/internal/cause"
-	"github.com/redrive-sqs/redrive/internal/view"
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // program is compiled jq. It sees an empty environment, and no files or other input.
@@ -41,7 +41,7 @@ func compile(option string, c cause.Cause, text string, ignoresBody func(*gojq.Q
 	return p, nil
 }
 
-func (p *program) input(v *view.View, now time.Time) map[string]any {
+func (p *program) input(v *message.View, now time.Time) map[string]any {
 	if p.needsBody {
 		return v.JQ(now)
 	}

@@ -17,15 +17,15 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/arn"
-	"github.com/redrive-sqs/redrive/internal/cause"
-	"github.com/redrive-sqs/redrive/internal/view"
-	"github.com/redrive-sqs/redrive/internal/when"
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/selection/when"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // Selector is a compiled [redrive.Selection].
 type Selector struct {
 	// filters are the shorthands, which cannot fail and so run first.
-	filters   []func(*view.View) bool
+	filters   []func(*message.View) bool
 	program   *program
 	predicate redrive.Predicate
 	now       time.Time
@@ -35,10 +35,10 @@ type Selector struct {
 func Compile(s redrive.Selection, now time.Time, predicates map[string]redrive.Predicate) (*Selector, error) {
 	sel := &Selector{now: now}
 	if s.Job != "" {
-		sel.filter(func(v *view.View) bool { return v.Job == s.Job })
+		sel.filter(func(v *message.View) bool { return v.Job == s.Job })
 	}
 	if s.Reason != "" {
-		sel.filter(func(v *view.View) bool { return v.Reason == s.Reason })
+		sel.filter(func(v *message.View) bool { return v.Reason == s.Reason })
 	}
 	sel.filterIDs(s.IDs)
 	err := errors.Join(
@@ -76,7 +76,7 @@ func (s *Selector) All() bool { return len(s.filters) == 0 && s.program == nil &
 // Match reports whether v passes every rule. The jq program passes it when any
 // of its results is true. A result other than true, false or null is a fault,
 // so that `.job = "x"`, mistyped for ==, does not pick every message.
-func (s *Selector) Match(ctx context.Context, v *view.View) (bool, *cause.Fault) {
+func (s *Selector) Match(ctx context.Context, v *message.View) (bool, *cause.Fault) {
 	for _, passes := range s.filters {
 		if !passes(v) {
 			return false, nil
@@ -93,7 +93,7 @@ func (s *Selector) Match(ctx context.Context, v *view.View) (bool, *cause.Fault)
 	return true, nil
 }
 
-func (s *Selector) runProgram(ctx context.Context, v *view.View) (bool, *cause.Fault) {
+func (s *Selector) runProgram(ctx context.Context, v *message.View) (bool, *cause.Fault) {
 	results, fault := s.program.run(ctx, s.program.input(v, s.now), 1, func(result any) bool { return result != nil && result != false })
 	switch {
 	case fault != nil || len(results) == 0:
@@ -104,7 +104,7 @@ func (s *Selector) runProgram(ctx context.Context, v *view.View) (bool, *cause.F
 	return true, nil
 }
 
-func (s *Selector) runPredicate(v *view.View) (matched bool, fault *cause.Fault) {
+func (s *Selector) runPredicate(v *message.View) (matched bool, fault *cause.Fault) {
 	defer func() {
 		if r := recover(); r != nil { // The value may quote the body, so only its type is given.
 			fault = &cause.Fault{Cause: cause.SelectFailed, Detail: fmt.Sprintf("the predicate panicked with a %T", r)}
@@ -113,7 +113,7 @@ func (s *Selector) runPredicate(v *view.View) (matched bool, fault *cause.Fault)
 	return s.predicate(v.Public()), nil
 }
 
-func (s *Selector) filter(passes func(*view.View) bool) { s.filters = append(s.filters, passes) }
+func (s *Selector) filter(passes func(*message.View) bool) { s.filters = append(s.filters, passes) }
 
 func (s *Selector) filterIDs(ids []string) {
 	if len(ids) == 0 {
@@ -123,7 +123,7 @@ func (s *Selector) filterIDs(ids []string) {
 	for _, id := range ids {
 		wanted[id] = true
 	}
-	s.filter(func(v *view.View) bool { return wanted[v.Message.ID] })
+	s.filter(func(v *message.View) bool { return wanted[v.Message.ID] })
 }
 
 func (s *Selector) filterTimes(sinceText, untilText string) error {
@@ -135,7 +135,7 @@ func (s *Selector) filterTimes(sinceText, untilText string) error {
 		if err != nil {
 			return time.Time{}, fmt.Errorf("%s %w", option, err)
 		}
-		s.filter(func(v *view.View) bool { return passes(v.FailedAt, t) })
+		s.filter(func(v *message.View) bool { return passes(v.FailedAt, t) })
 		return t, nil
 	}
 	since, sinceErr := bound("since", sinceText, func(failed, since time.Time) bool { return !failed.Before(since) })
@@ -156,7 +156,7 @@ func (s *Selector) filterOrigin(origin string) error {
 		return fmt.Errorf("origin %.100q is no queue; give a queue's name, URL or ARN, or test .origin in select", origin)
 	}
 	name := arn.Name(origin)
-	s.filter(func(v *view.View) bool {
+	s.filter(func(v *message.View) bool {
 		return v.Origin == name || strings.Contains(v.Origin, name) && arn.Name(v.Origin) == name
 	})
 	return nil
@@ -171,7 +171,7 @@ func (s *Selector) filterError(pattern string) error {
 		return fmt.Errorf("error %.100q is no regular expression (%.100s); put a backslash before punctuation that is meant as text",
 			pattern, strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
-	s.filter(func(v *view.View) bool { return re.MatchString(v.Error) })
+	s.filter(func(v *message.View) bool { return re.MatchString(v.Error) })
 	return nil
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/cause"
-	"github.com/redrive-sqs/redrive/internal/view"
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
@@ -27,8 +27,8 @@ var (
 	}
 )
 
-func viewOf(body string) *view.View {
-	v := view.Of(transport.Message{ID: "m1", Body: body, Group: "g", SentAt: now.Add(-24 * time.Hour), Headers: transport.Headers{
+func viewOf(body string) *message.View {
+	v := message.ViewOf(transport.Message{ID: "m1", Body: body, Group: "g", SentAt: now.Add(-24 * time.Hour), Headers: transport.Headers{
 		"tenant": {Type: "String.slug", Value: "acme"},
 		"price":  {Type: "Number", Value: "1.10"},
 		"key":    {Type: "Binary", Value: "\x00\xff"},

@@ -12,9 +12,9 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/redrive-sqs/redrive/bypass"
-	"github.com/redrive-sqs/redrive/internal/cause"
-	"github.com/redrive-sqs/redrive/internal/jsonscan"
-	"github.com/redrive-sqs/redrive/internal/view"
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
@@ -55,7 +55,7 @@ func CompileTransform(program string, now time.Time) (*Transform, error) {
 // leaves alone keeps its bytes. A body that it sets to a string is sent as that
 // text, unless the body was a JSON string. The bypass header outlives any edit:
 // only clear_bypass removes it.
-func (t *Transform) Apply(ctx context.Context, v *view.View) (Edit, *cause.Fault) {
+func (t *Transform) Apply(ctx context.Context, v *message.View) (Edit, *cause.Fault) {
 	input := v.JQWithoutBody(t.now)
 	var document *jsonscan.Document
 	if t.program.needsBody {
@@ -76,7 +76,7 @@ func (t *Transform) Apply(ctx context.Context, v *view.View) (Edit, *cause.Fault
 	return edit, nil
 }
 
-func (t *Transform) edit(v *view.View, input map[string]any, document *jsonscan.Document, result any) (Edit, error) {
+func (t *Transform) edit(v *message.View, input map[string]any, document *jsonscan.Document, result any) (Edit, error) {
 	output, err := asView(result, input)
 	if err != nil {
 		return Edit{}, err

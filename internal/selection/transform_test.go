@@ -7,12 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive/bypass"
-	"github.com/redrive-sqs/redrive/internal/cause"
-	"github.com/redrive-sqs/redrive/internal/view"
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
-func apply(t *testing.T, program string, v *view.View) (Edit, *cause.Fault) {
+func apply(t *testing.T, program string, v *message.View) (Edit, *cause.Fault) {
 	t.Helper()
 	transform, err := CompileTransform(program, now)
 	require.NoError(t, err)

@@ -2,7 +2,7 @@ package wire
 
 import (
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/cause"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // NoCounts are zero counts whose maps are empty, so that JSON shows {} and not null.

@@ -9,7 +9,7 @@ import (
 	"fmt"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
-	"github.com/redrive-sqs/redrive/internal/broker"
+	"github.com/redrive-sqs/redrive/internal/sim/broker"
 	"github.com/redrive-sqs/redrive/transport"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/redrive-sqs/redrive/internal/transporttest"
+	"github.com/redrive-sqs/redrive/internal/testkit/transporttest"
 	"github.com/redrive-sqs/redrive/transport"
 	"github.com/redrive-sqs/redrive/transport/memory"
 )

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/broker"
+	"github.com/redrive-sqs/redrive/internal/sim/broker"
 	"github.com/redrive-sqs/redrive/transport"
 )
 

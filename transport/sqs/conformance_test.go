@@ -17,8 +17,8 @@ import (
 	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/stretchr/testify/require"
 
-	"github.com/redrive-sqs/redrive/internal/testenv"
-	"github.com/redrive-sqs/redrive/internal/transporttest"
+	"github.com/redrive-sqs/redrive/internal/testkit"
+	"github.com/redrive-sqs/redrive/internal/testkit/transporttest"
 	"github.com/redrive-sqs/redrive/transport/sqs"
 )
 
@@ -38,7 +38,7 @@ func TestConformanceOnMoto(t *testing.T) {
 	t.Parallel()
 	// A version manager's shim can be on PATH with no moto behind it.
 	if exec.Command("moto_server", "--help").Run() != nil {
-		testenv.Missing(t, "a working moto_server on PATH")
+		testkit.Missing(t, "a working moto_server on PATH")
 	}
 	conform(t, launch(t, "moto_server", "-H", "127.0.0.1", "-p", "0"),
 		transporttest.NoHeaderLimit, transporttest.DropsTrace, transporttest.NoSourceARN, transporttest.ReordersAfterLapse,
@@ -52,7 +52,7 @@ func TestConformanceOnFauxqs(t *testing.T) {
 	_, noNode := exec.LookPath("node")
 	_, noFauxqs := os.Stat(filepath.Join(modules, "fauxqs"))
 	if modules == "" || noNode != nil || noFauxqs != nil {
-		testenv.Missing(t, "node on PATH, and fauxqs in the folder that REDRIVE_TEST_NODE_MODULES names")
+		testkit.Missing(t, "node on PATH, and fauxqs in the folder that REDRIVE_TEST_NODE_MODULES names")
 	}
 	conform(t, launch(t, "node", filepath.Join("..", "..", ".ci", "fauxqs.mjs"), modules),
 		transporttest.RefusesEmoji, transporttest.DropsTrace, transporttest.NoSourceARN, transporttest.NoSources,

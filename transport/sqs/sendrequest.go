@@ -5,7 +5,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/redrive-sqs/redrive/internal/jsonscan"
+	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
 	"github.com/redrive-sqs/redrive/transport"
 )
 

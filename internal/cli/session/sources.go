@@ -3,7 +3,7 @@ package session
 import (
 	"context"
 
-	"github.com/redrive-sqs/redrive/internal/allow"
+	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/internal/pipeline"
 )
 

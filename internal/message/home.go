@@ -1,0 +1,56 @@
+package message
+
+import (
+	"cmp"
+
+	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
+)
+
+// home is the consumer that a shape says has failed. The zero value says nothing.
+type home struct {
+	// ref is a queue's name, URL or ARN, or the ARN of something else. It is
+	// empty when the message does not name its consumer.
+	ref string
+	// unreachable is set when sending the message to a queue would not bring it home.
+	unreachable *cause.Fault
+}
+
+// unreachableHome is the home of a dead letter that must stay. what says which service wrote it.
+func unreachableHome(ref string, c cause.Cause, what string) home {
+	return home{ref, &cause.Fault{Cause: c, Detail: what + "; move it to a queue with --to, or discard it"}}
+}
+
+// setOrigin takes the first origin that exists, in the order of trust.
+func (v *View) setOrigin(f facts) {
+	v.Origin = cmp.Or(f.originalQueue, v.recordedSource())
+	switch {
+	case v.Origin != "":
+	case f.home != home{}:
+		v.Origin, v.Unreachable = f.home.ref, f.home.unreachable
+	default:
+		v.Origin = cmp.Or(v.Stamp.Origin, f.firstQueue)
+	}
+}
+
+// recordedSource is the queue that SQS moved the message from. A requeue makes
+// SQS forget it, so the stamp of a requeue stands in for it.
+func (v *View) recordedSource() string {
+	if v.Message.SourceARN == "" && v.Stamp.Requeued && isQueue(v.Stamp.Origin) {
+		return v.Stamp.Origin
+	}
+	return v.Message.SourceARN
+}
+
+// GuessOrigin gives the DLQ's only source queue, if it has one, to a message
+// that names no origin and shows no sign of another service.
+func (v *View) GuessOrigin(onlySource string) {
+	if v.Origin == "" && v.Unreachable == nil && onlySource != "" {
+		v.Origin, v.Guessed = onlySource, true
+	}
+}
+
+func isQueue(ref string) bool {
+	_, err := arn.Parse(ref)
+	return err == nil
+}

@@ -1,0 +1,151 @@
+package message_test
+
+import (
+	"encoding/base64"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/message/stamp"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+const (
+	production = "arn:aws:sqs:eu-west-1:111122223333:production"
+	onlySource = "arn:aws:sqs:eu-west-1:111122223333:only"
+	bus        = "arn:aws:events:eu-west-1:111122223333:event-bus/vault"
+	pipe       = "arn:aws:pipes:eu-west-1:111122223333:pipe/clicks"
+	sendAPI    = "arn:aws:scheduler:::aws-sdk:sqs:sendMessage"
+	invocation = `"requestContext":{"functionArn":"` + function + `","condition":"EventAgeExceeded"}`
+)
+
+// notification wraps a message as SNS does. more is further members, each after a comma.
+func notification(inner, more string) string {
+	return `{"Type":"Notification","TopicArn":"` + topic + `","Message":` + strconv.Quote(inner) + more + `}`
+}
+
+func TestAServicesDeadLetterStaysUnlessAQueueFailedOnIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		message         transport.Message
+		cause           cause.Cause
+		service, origin string
+	}{
+		"function's event":    {message(`{}`, "", "RequestID", "r", "ErrorCode", "200", "ErrorMessage", "x"), cause.LambdaEvent, "Lambda", ""},
+		"with no error text":  {message(`{}`, "", "RequestID", "r", "ErrorCode", "429"), cause.LambdaEvent, "Lambda", ""},
+		"that is an envelope": {message(live+"}", "", "RequestID", "r", "ErrorCode", "200"), cause.LambdaEvent, "Lambda", ""},
+		"through a topic": {
+			message(notification(`{}`, `,"MessageAttributes":{"RequestID":{"Type":"String","Value":"r"},"ErrorCode":{"Type":"Number","Value":"200"}}`), ""),
+			cause.LambdaEvent, "Lambda", "",
+		},
+		"destination record":     {message(lambdaRecord, ""), cause.LambdaEvent, "Lambda", function},
+		"record with no payload": {message(`{`+invocation+`}`, ""), cause.LambdaEvent, "Lambda", function},
+		"record through a bus":   {message(`{"source":"lambda","detail":`+lambdaRecord+`}`, ""), cause.LambdaEvent, "Lambda", function},
+		"kinesis record":         {message(`{`+invocation+`,"KinesisBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
+		"dynamodb record":        {message(`{`+invocation+`,"DDBStreamBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
+		"kafka record":           {message(`{`+invocation+`,"KafkaBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
+		"subscription": {
+			message(notification("hi", `,"UnsubscribeURL":"https://sns.example/?Action=Unsubscribe&SubscriptionArn=`+topic+`:s1"`), ""),
+			cause.SNSSubscription, "SNS", topic + ":s1",
+		},
+		"rule's function":     {message(`{}`, "", "RULE_ARN", "rule", "TARGET_ARN", function), cause.EventBridgeTarget, "EventBridge", function},
+		"rule with no target": {message(`{}`, "", "RULE_ARN", "rule"), cause.EventBridgeTarget, "EventBridge", ""},
+		"encrypted for a queue": {
+			message(`{"source":"aws.events","detail-type":"Encrypted Events","detail":{"event-bus-arn":"`+bus+`"}}`, "", "RULE_ARN", "rule", "TARGET_ARN", production),
+			cause.EventBridgeEncrypted, "EventBridge", bus,
+		},
+		"schedule's request": {message(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", sendAPI), cause.SchedulerRequest, "Scheduler", sendAPI},
+		"schedule's request that names its queue": {
+			message(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production), cause.SchedulerRequest, "Scheduler", production,
+		},
+		"schedule cut short": {
+			message(`tic`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production, "IS_PAYLOAD_TRUNCATED", "true"), cause.SchedulerRequest, "Scheduler", production,
+		},
+		"pipe": {message(`{"context":{"partnerResourceArn":"`+pipe+`"},"KinesisBatchInfo":{}}`, ""), cause.PipesStream, "Pipes", pipe},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := message.ViewOf(c.message)
+			v.GuessOrigin(onlySource)
+			require.NotNil(t, v.Unreachable)
+			assert.Equal(t, c.cause, v.Unreachable.Cause)
+			assert.Contains(t, v.Unreachable.Detail, c.service)
+			assert.Equal(t, c.origin, v.Origin)
+			assert.False(t, v.Guessed)
+
+			c.message.SourceARN = source
+			v = message.ViewOf(c.message)
+			assert.Nil(t, v.Unreachable)
+			assert.Equal(t, source, v.Origin)
+		})
+	}
+}
+
+func TestTheRecordedSourceOutranksWhatAShapeSays(t *testing.T) {
+	for _, attributes := range [][]string{
+		{"RULE_ARN", "rule", "TARGET_ARN", production},
+		{"MT-Fault-InputAddress", production},
+		{"NServiceBus.AmazonSQS.Headers", `{"NServiceBus.FailedQ":"` + production + `"}`},
+	} {
+		origin := func(sourceARN string, s stamp.Stamp) string {
+			return message.ViewOf(message(`{}`, sourceARN, append(attributes, stamp.Header, s.Header().Value)...)).Origin
+		}
+		assert.Equal(t, source, origin(source, stamp.Stamp{}))
+		assert.Equal(t, source, origin("", stamp.Stamp{Origin: source, Requeued: true}), "a requeue keeps the source")
+		assert.Equal(t, production, origin("", stamp.Stamp{Origin: source}))
+	}
+}
+
+func TestOnlyAMessageThatSaysNothingIsGuessedAt(t *testing.T) {
+	for body, want := range map[string]string{
+		"plain": onlySource, `{"requestContext":{"stage":"prod"},"context":{}}`: onlySource, live + "}": "meta",
+	} {
+		v := message.ViewOf(message(body, ""))
+		v.GuessOrigin(onlySource)
+		assert.Equal(t, want, v.Origin, body)
+		assert.Equal(t, want == onlySource, v.Guessed, body)
+	}
+}
+
+func TestASchemaVersionAloneIsNoDamage(t *testing.T) {
+	for body, damaged := range map[string]bool{
+		`{"meta":{"schema_version":"3.0"},"job":"j"}`:    false,
+		`{"meta":{"schema_version":3},"sku":"a"}`:        false,
+		`{"meta":{"schema_version":3},"sku":"a`:          false,
+		`{"meta":{"schema_version":3},"job":"j"}`:        true,
+		`{"meta":{"schema_version":1},"urn":"u"}`:        true,
+		`{"meta":{"schema_version":1},"trace_id":"t"}`:   true,
+		`{"meta":{"schema_version":1},"dead_letter":{}}`: true,
+	} {
+		assert.Equal(t, damaged, message.ViewOf(message(body, "")).Damage != nil, body)
+	}
+}
+
+func TestAPointerIsFoundInAnyWrapper(t *testing.T) {
+	wrappers := map[string]func(string) string{
+		"bare":          func(s string) string { return s },
+		"sns":           func(s string) string { return notification(s, "") },
+		"sns twice":     func(s string) string { return notification(notification(s, ""), "") },
+		"event":         func(s string) string { return `{"detail-type":"x","detail":` + s + `}` },
+		"lambda record": func(s string) string { return `{"requestPayload":{"Records":[{"body":` + strconv.Quote(s) + `}]}}` },
+		"base64":        func(s string) string { return `{"Body":"` + base64.StdEncoding.EncodeToString([]byte(s)) + `"}` },
+	}
+	for payload, want := range map[string]bool{
+		pointer: true,
+		`["com.amazon.sqs.javamessaging.MessageS3Pointer",{"s3BucketName":"b","s3Key":"k"}]`:                 true,
+		`{"@pointer":"laravel:sqs-payloads:7"}`:                                                              true,
+		notification("x", `,"MessageAttributes":{"SQSLargePayloadSize":{"Type":"Number","Value":"999999"}}`): true,
+		`{"s3BucketName":"reports","s3Key":"may.csv"}`:                                                       false,
+		`{"error":"cannot read software.amazon.payloadoffloading.PayloadS3Pointer"}`:                         false,
+		`[{"a":1},[2]]`: false,
+	} {
+		for name, wrap := range wrappers {
+			assert.Equal(t, want, message.ViewOf(message(wrap(payload), "")).HasPayloadPointer(), "%s in %s", payload, name)
+		}
+	}
+	for _, attribute := range []string{"ExtendedPayloadSize", "SQSLargePayloadSize", "S3MessageBodyKey"} {
+		assert.True(t, message.ViewOf(message("k", "", attribute, "9")).HasPayloadPointer(), attribute)
+	}
+}

@@ -1,0 +1,71 @@
+package message
+
+import (
+	"encoding/base64"
+	"time"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// Public returns the view that a predicate judges.
+func (v *View) Public() redrive.Message {
+	attributes := make(map[string]string, len(v.Message.Headers))
+	for name, h := range v.Message.Headers {
+		attributes[name] = AttributeText(h)
+	}
+	return redrive.Message{
+		ID: v.Message.ID, Body: v.Message.Body, Attributes: attributes, Group: v.Message.Group,
+		Shape: v.Shape, Job: v.Job, Reason: v.Reason, Error: v.Error,
+		Origin: v.Origin, To: v.To,
+		SentAt: v.SentAt, FailedAt: v.FailedAt, Redrives: v.Redrives,
+	}
+}
+
+// JQ returns the view that a jq program sees, as a new value each time. Text
+// that is unknown is "", and a time that is unknown is null. age is the whole
+// seconds from failed_at to now.
+func (v *View) JQ(now time.Time) map[string]any {
+	fields := v.JQWithoutBody(now)
+	if v.JSON {
+		fields["body"] = jsonscan.Decode(v.Message.Body)
+	} else {
+		fields["body"] = v.Message.Body
+	}
+	return fields
+}
+
+// JQWithoutBody is JQ without the cost of decoding the body.
+func (v *View) JQWithoutBody(now time.Time) map[string]any {
+	attributes := make(map[string]any, len(v.Message.Headers))
+	for name, h := range v.Message.Headers {
+		attributes[name] = AttributeText(h)
+	}
+	var age any
+	if !v.FailedAt.IsZero() {
+		age = int(max(now.Sub(v.FailedAt), 0) / time.Second)
+	}
+	return map[string]any{
+		"id": v.Message.ID, "attributes": attributes, "group": v.Message.Group,
+		"shape": v.Shape, "job": v.Job, "reason": v.Reason, "error": v.Error,
+		"origin": v.Origin, "to": v.To,
+		"sent_at": jqTime(v.SentAt), "failed_at": jqTime(v.FailedAt), "age": age, "redrives": v.Redrives,
+	}
+}
+
+// AttributeText is an attribute's value as users see it: binary is in base64.
+func AttributeText(h transport.Header) string {
+	if h.Binary() {
+		return base64.StdEncoding.EncodeToString([]byte(h.Value))
+	}
+	return h.Value
+}
+
+// jqTime leaves out fractions of a second, which fromdate cannot read.
+func jqTime(t time.Time) any {
+	if t.IsZero() {
+		return nil
+	}
+	return t.UTC().Format(time.RFC3339)
+}

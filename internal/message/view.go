@@ -1,0 +1,92 @@
+// Package message works out what a dead-lettered message is, why it failed and
+// where it came from, whichever framework or service wrote it.
+package message
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/redrive-sqs/redrive/internal/message/babel"
+	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
+	"github.com/redrive-sqs/redrive/internal/message/stamp"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// View is a message with what it says of itself, none of which is trusted.
+// Its strings may be as long as the body and share its memory: clone one to
+// keep it. After a change to Message, call [ViewOf] again.
+type View struct {
+	Message                   transport.Message
+	Shape, Job, Reason, Error string
+	// Origin is a queue's name, URL or ARN, something that is no queue, or "".
+	Origin string
+	// Guessed is true when Origin came from [View.GuessOrigin].
+	Guessed bool
+	// Unreachable is why another service's dead letter cannot be sent to its origin.
+	Unreachable *cause.Fault
+	// To is where the run would send the message. [ViewOf] leaves it empty.
+	To string
+	// SentAt looks through a requeue to the first send. FailedAt is SentAt
+	// unless the message records a time of failure.
+	SentAt, FailedAt time.Time
+	Redrives         int
+	// MetaID is an envelope's meta.id.
+	MetaID string
+	// Envelope is true for a sound BabelQueue envelope, and JSON for any body that is JSON.
+	Envelope, JSON bool
+	// Damage is why the message cannot be sent as it is.
+	Damage *cause.Fault
+
+	// Stamp is the one that the message arrived with, if Stamped.
+	Stamp   stamp.Stamp
+	Stamped bool
+	// Babel holds the fields of an Envelope.
+	Babel babel.Envelope
+
+	// root is the members of a body that is an object.
+	root    jsonscan.Members
+	scanErr error
+}
+
+// ViewOf describes a message.
+func ViewOf(m transport.Message) *View {
+	v := &View{Message: m, SentAt: m.SentAt}
+	v.root, v.scanErr = jsonscan.Object(m.Body, make(jsonscan.Members, 0, 6))
+	v.JSON = v.scanErr == nil
+
+	v.Stamp, v.Stamped = stamp.Read(m.Headers)
+	v.Redrives = v.Stamp.Redrives
+	if v.Stamp.Requeued && !v.Stamp.FirstSent.IsZero() {
+		v.SentAt = v.Stamp.FirstSent
+	}
+
+	var known facts
+	for _, s := range shapes {
+		if f, ok := s.read(v); ok {
+			v.Shape = cmp.Or(v.Shape, s.name)
+			known.fill(f)
+		}
+	}
+	v.Job, v.Reason, v.Error, v.FailedAt = known.job, known.reason, known.error, known.failedAt
+	v.setOrigin(known)
+	if v.FailedAt.IsZero() {
+		v.FailedAt = v.SentAt
+	}
+	if errors.Is(v.scanErr, jsonscan.ErrTooDeep) {
+		v.Damage = &cause.Fault{
+			Cause:  cause.TooDeep,
+			Detail: "the body is " + v.scanErr.Error() + "; replace it with transform, or discard the message",
+		}
+	}
+	return v
+}
+
+// OutgoingBody is the body to send: an envelope is reset, and any other is as it was.
+func (v *View) OutgoingBody() string {
+	if !v.Envelope {
+		return v.Message.Body
+	}
+	return babel.Reset(v.Message.Body, v.root)
+}

@@ -1,0 +1,213 @@
+package message_test
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/message/stamp"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+const (
+	source   = "arn:aws:sqs:eu-west-1:111122223333:source"
+	function = "arn:aws:lambda:eu-west-1:111122223333:function:resize"
+	topic    = "arn:aws:sns:eu-west-1:111122223333:signups"
+
+	live = `{"job":"urn:shop:refund","trace_id":"t1","data":{"n":1.10},"meta":{"id":"e1","queue":"meta","schema_version":1}`
+	dead = live + `,"dead_letter":{"reason":"failed","error":"gateway \"down\"","failed_at":1772357400250,"original_queue":"refunds"}}`
+
+	sns        = `{"Type":"Notification","TopicArn":"` + topic + `","Message":"{}"}`
+	laravel    = `{"uuid":"u1","displayName":"App\\Jobs\\Mail","job":"Illuminate\\Queue\\CallQueuedHandler@call","data":{"command":"O:0"}}`
+	pointer    = `["software.amazon.payloadoffloading.PayloadS3Pointer",{"s3BucketName":"b","s3Key":"k"}]`
+	nsbHeaders = `{"NServiceBus.EnclosedMessageTypes":"Shop.Ship, Shop, Version=1.0.0.0;Shop.ICommand","NServiceBus.FailedQ":"shipping",
+		"NServiceBus.ExceptionInfo.ExceptionType":"System.TimeoutException","NServiceBus.ExceptionInfo.Message":"slow",
+		"NServiceBus.TimeOfFailure":"2026-03-01 09:30:00:250000 Z"}`
+	lambdaRecord = `{"timestamp":"2026-03-01T09:30:00.250Z","requestContext":{"functionArn":"` + function + `","condition":"RetriesExhausted"},
+		"requestPayload":{},"responsePayload":{"errorMessage":"boom"}}`
+)
+
+var (
+	sent   = time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
+	failed = time.Date(2026, 3, 1, 9, 30, 0, 250e6, time.UTC)
+)
+
+func message(body, sourceARN string, attributes ...string) transport.Message {
+	m := transport.Message{ID: "m1", Body: body, SourceARN: sourceARN, SentAt: sent, Headers: transport.Headers{}}
+	for i := 0; i < len(attributes); i += 2 {
+		m.Headers[attributes[i]] = transport.Header{Type: "String", Value: attributes[i+1]}
+	}
+	return m
+}
+
+func TestShapes(t *testing.T) {
+	type summary struct {
+		shape, job, reason, error, origin string
+		failedAt                          time.Time
+	}
+	celery := base64.StdEncoding.EncodeToString([]byte(`{"body": "W10=", "headers": {"task": "shop.send_mail"}}`))
+	for name, c := range map[string]struct {
+		message transport.Message
+		want    summary
+	}{
+		"envelope":           {message(dead, ""), summary{"babelqueue", "urn:shop:refund", "failed", `gateway "down"`, "refunds", failed}},
+		"envelope by policy": {message(live+"}", source), summary{"babelqueue", "urn:shop:refund", "", "", source, sent}},
+		"envelope with only an exception": {
+			message(live+`,"dead_letter":{"error":null,"exception":"Timeout","failed_at":999999999999999999}}`, ""),
+			summary{"babelqueue", "urn:shop:refund", "", "Timeout", "meta", sent},
+		},
+		"policy":            {message(`{"a":1}`, source), summary{"policy", "", "", "", source, sent}},
+		"sns":               {message(sns, ""), summary{"sns", topic, "", "", "", sent}},
+		"sns by policy":     {message(sns, source), summary{"sns", topic, "", "", source, sent}},
+		"laravel by policy": {message(laravel, source), summary{"laravel", `App\Jobs\Mail`, "", "", source, sent}},
+		"celery by policy":  {message(celery, source), summary{"celery", "shop.send_mail", "", "", source, sent}},
+		"lambda async": {
+			message(`{}`, "", "RequestID", "r", "ErrorCode", "200", "ErrorMessage", "timed out"),
+			summary{"lambda_async", "", "200", "timed out", "", sent},
+		},
+		"lambda record":           {message(lambdaRecord, ""), summary{"lambda_failure", function, "RetriesExhausted", "boom", function, failed}},
+		"lambda record by policy": {message(lambdaRecord, source), summary{"lambda_failure", function, "RetriesExhausted", "boom", source, failed}},
+		"eventbridge rule": {
+			message(`{"detail-type":"Order Placed"}`, "", "RULE_ARN", "rule", "TARGET_ARN", function, "ERROR_CODE", "NO_PERMISSIONS", "ERROR_MESSAGE", "no"),
+			summary{"eventbridge", "Order Placed", "NO_PERMISSIONS", "no", function, sent},
+		},
+		"eventbridge schedule": {
+			message(`tick`, "", "SCHEDULE_ARN", "nightly", "TARGET_ARN", source),
+			summary{"eventbridge", "nightly", "", "", source, sent},
+		},
+		"envelope that eventbridge could not deliver": {
+			message(live+"}", "", "RULE_ARN", "rule", "TARGET_ARN", source, "ERROR_CODE", "THROTTLING"),
+			summary{"babelqueue", "urn:shop:refund", "THROTTLING", "", source, sent},
+		},
+		"nservicebus wrapper": {
+			message(`{"Headers":`+nsbHeaders+`,"Body":"e30="}`, ""),
+			summary{"nservicebus", "Shop.Ship", "System.TimeoutException", "slow", "shipping", failed},
+		},
+		"nservicebus attribute": {
+			message(`<Ship/>`, "", "NServiceBus.AmazonSQS.Headers", nsbHeaders),
+			summary{"nservicebus", "Shop.Ship", "System.TimeoutException", "slow", "shipping", failed},
+		},
+		"masstransit": {
+			message(`{"messageType":["urn:message:Shop:Pay"]}`, "", "MT-Reason", "fault", "MT-Fault-Message", "declined",
+				"MT-Fault-InputAddress", "amazonsqs://eu-west-1/scope/pay.fifo?durable=true", "MT-Fault-Timestamp", "2026-03-01T09:30:00.2500000Z"),
+			summary{"masstransit", "urn:message:Shop:Pay", "fault", "declined", "pay.fifo", failed},
+		},
+		"masstransit from another broker": {
+			message(`{}`, "", "MT-Fault-InputAddress", "rabbitmq://host/pay"),
+			summary{"masstransit", "", "", "", "rabbitmq://host/pay", sent},
+		},
+		"masstransit s3 pointer": {
+			message(pointer, "", "ExtendedPayloadSize", "9", "MT-Fault-MessageType", "Shop.Pay", "MT-Fault-InputAddress", "queue:pay"),
+			summary{"masstransit", "Shop.Pay", "", "", "pay", sent},
+		},
+		"s3 pointer":            {message(pointer, source, "SQSLargePayloadSize", "9"), summary{"s3_pointer", "", "", "", source, sent}},
+		"json with a job":       {message(`{"job":"x","Headers":{"Accept":"*"}}`, "", "RequestID", "r"), summary{"json", "", "", "", "", sent}},
+		"text":                  {message(`{"cut":`, ""), summary{"text", "", "", "", "", sent}},
+		"text that looks coded": {message(`eyes`, ""), summary{"text", "", "", "", "", sent}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := message.ViewOf(c.message)
+			assert.Equal(t, c.want, summary{v.Shape, v.Job, v.Reason, v.Error, v.Origin, v.FailedAt})
+			assert.Nil(t, v.Damage)
+			assert.Equal(t, c.message.Body == pointer, v.HasPayloadPointer())
+			assert.Equal(t, c.want.shape == "babelqueue", v.Envelope)
+			if !v.Envelope {
+				assert.Equal(t, c.message.Body, v.OutgoingBody())
+			}
+		})
+	}
+}
+
+func TestOriginFollowsTheOrderOfTrust(t *testing.T) {
+	stamped := stamp.Stamp{Origin: "stamped"}.Header().Value
+	assert.Equal(t, "refunds", message.ViewOf(message(dead, source, stamp.Header, stamped)).Origin)
+	assert.Equal(t, source, message.ViewOf(message(live+"}", source, stamp.Header, stamped)).Origin)
+	assert.Equal(t, "stamped", message.ViewOf(message(live+"}", "", stamp.Header, stamped)).Origin)
+	assert.Equal(t, "meta", message.ViewOf(message(live+"}", "")).Origin)
+}
+
+func TestOnlyARequeueKeepsTheFirstSendTime(t *testing.T) {
+	s := stamp.Stamp{Origin: source, FirstSent: sent.Add(-time.Hour), Redrives: 2}
+	bounced := message.ViewOf(message("x", "", stamp.Header, s.Header().Value))
+	assert.Equal(t, sent, bounced.SentAt)
+	assert.Equal(t, 2, bounced.Redrives)
+
+	s.Requeued = true
+	requeued := message.ViewOf(message("x", "", stamp.Header, s.Header().Value))
+	assert.Equal(t, s.FirstSent, requeued.SentAt)
+	assert.Equal(t, s.FirstSent, requeued.FailedAt)
+	assert.Equal(t, "policy", requeued.Shape)
+}
+
+func TestDamage(t *testing.T) {
+	for name, c := range map[string]struct {
+		message transport.Message
+		cause   cause.Cause
+		detail  string
+	}{
+		"unknown version": {message(strings.Replace(dead, `version":1`, `version":2`, 1), ""), cause.Undecodable, "is not 1"},
+		"cut short":       {message(dead[:len(dead)-20], ""), cause.Undecodable, "not valid JSON"},
+		"labelled text":   {message("oops", "", "bq-job", "urn:x"), cause.Undecodable, "not valid JSON"},
+		"labelled JSON":   {message("{}", "", "bq-job", "urn:x"), cause.Undecodable, "schema_version is missing"},
+		"deep array":      {message(strings.Repeat("[", 100_000), ""), cause.TooDeep, "1000 deep"},
+		"deep object":     {message(strings.Repeat(`{"meta":`, 100_000), "", "bq-job", "urn:x"), cause.TooDeep, "1000 deep"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := message.ViewOf(c.message)
+			require.NotNil(t, v.Damage)
+			assert.Equal(t, c.cause, v.Damage.Cause)
+			assert.Contains(t, v.Damage.Detail, c.detail)
+			assert.False(t, v.Envelope)
+			assert.Contains(t, v.JQ(sent), "body")
+		})
+	}
+}
+
+func TestWhatRulesSee(t *testing.T) {
+	m := message(dead, "", "tenant", "acme")
+	m.Group, m.Headers["key"] = "g", transport.Header{Type: "Binary.raw", Value: "\x00\xff"}
+	v := message.ViewOf(m)
+	v.To = "sandbox"
+	assert.Equal(t, "e1", v.MetaID)
+	assert.Equal(t, redrive.Message{
+		ID: "m1", Body: dead, Attributes: map[string]string{"tenant": "acme", "key": "AP8="}, Group: "g",
+		Shape: "babelqueue", Job: "urn:shop:refund", Reason: "failed", Error: `gateway "down"`,
+		Origin: "refunds", To: "sandbox", SentAt: sent, FailedAt: failed,
+	}, v.Public())
+
+	got, err := json.Marshal(v.JQ(failed.Add(90 * time.Second)))
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"id":"m1","body":`+dead+`,"attributes":{"tenant":"acme","key":"AP8="},"group":"g",
+		"shape":"babelqueue","job":"urn:shop:refund","reason":"failed","error":"gateway \"down\"","origin":"refunds","to":"sandbox",
+		"sent_at":"2026-03-01T09:00:00Z","failed_at":"2026-03-01T09:30:00Z","age":90,"redrives":0}`, string(got))
+	assert.Contains(t, string(got), `1.10`)
+	assert.Equal(t, "plain", message.ViewOf(message("plain", "")).JQ(sent)["body"])
+}
+
+func FuzzOf(f *testing.F) {
+	for _, body := range []string{dead, sns, laravel, pointer, lambdaRecord, `{"Headers":` + nsbHeaders + `}`} {
+		f.Add(body, "NServiceBus.AmazonSQS.Headers", nsbHeaders)
+		f.Add(body, "MT-Fault-InputAddress", "queue:pay")
+	}
+	f.Fuzz(func(t *testing.T, body, name, value string) {
+		v := message.ViewOf(message(body, "", name, value))
+		require.NotEmpty(t, v.Shape)
+		require.Len(t, v.JQ(sent), 14)
+		require.LessOrEqual(t, len(v.OutgoingBody()), len(body))
+	})
+}
+
+func BenchmarkOfTooDeep(b *testing.B) {
+	m := message(strings.Repeat(`{"a":`, 100_000), "")
+	for b.Loop() {
+		message.ViewOf(m)
+	}
+}

@@ -1,0 +1,121 @@
+// Package report tells what became of each message of a run, in constant memory.
+package report
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/redrive-sqs/redrive/internal/journal"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
+)
+
+const uncertain = "uncertain"
+
+// The values that [Options] takes, for help and completion.
+var (
+	Formats  = []string{"table", "jsonl", "csv"}
+	Outcomes = []string{string(journal.Redriven), string(journal.Skipped), string(journal.Failed), uncertain}
+)
+
+// Options choose a report's form and its rows.
+type Options struct {
+	// Format is one of [Formats]; the default is table.
+	Format string
+	// Outcome is one of [Outcomes], or empty for every message. Uncertain picks
+	// those with a send in doubt, whatever became of them afterwards.
+	Outcome string
+}
+
+// Validate reports every option that has no meaning.
+func (o Options) Validate() error {
+	return errors.Join(oneOf("format", o.Format, Formats), oneOf("outcome", o.Outcome, Outcomes))
+}
+
+func oneOf(option, value string, known []string) error {
+	if value == "" || slices.Contains(known, value) {
+		return nil
+	}
+	return fmt.Errorf("%s %q is unknown; give one of %s", option, value, strings.Join(known, ", "))
+}
+
+// Write reports the run's settled messages, in the order in which they were taken.
+func Write(ctx context.Context, w io.Writer, j *journal.Journal, run *journal.Run, o Options) error {
+	if err := o.Validate(); err != nil {
+		return err
+	}
+	each := func(visit func(*record) error) error {
+		return j.EachRow(ctx, run, func(row *journal.Row) error {
+			if r := recordOf(run, row); r.matches(o.Outcome) {
+				return visit(r)
+			}
+			return nil
+		})
+	}
+	write := writeTable
+	switch o.Format {
+	case "jsonl":
+		write = writeJSONLines
+	case "csv":
+		write = writeCSV
+	}
+	buffered := bufio.NewWriter(w)
+	if err := write(buffered, each); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// records visits a report's rows from the first, each time that it is called.
+type records func(visit func(*record) error) error
+
+// record is one message. Every key but guessed is always present.
+type record struct {
+	ID      string          `json:"id"`
+	Outcome journal.Outcome `json:"outcome"`
+	Cause   cause.Cause     `json:"cause"`
+	Detail  string          `json:"detail"`
+	Target  string          `json:"target"`
+	NewID   string          `json:"new_id"`
+	Job     string          `json:"job"`
+	Reason  string          `json:"reason"`
+	Error   string          `json:"error"`
+
+	Bypassed bool `json:"bypassed"`
+	// Uncertain counts the sends of unknown outcome, in this run and earlier ones.
+	Uncertain int `json:"uncertain"`
+	// DeleteOwed means that the original may still be in its queue, although it was sent.
+	DeleteOwed bool `json:"delete_owed"`
+	// Guessed means that Target is a guess. Detail says so too, in every format.
+	Guessed bool `json:"guessed,omitempty"`
+}
+
+func recordOf(run *journal.Run, row *journal.Row) *record {
+	details := &row.Details
+	r := &record{
+		ID: row.ID, Outcome: row.Outcome, Cause: details.Cause, Detail: details.Detail,
+		NewID: row.SentID, Job: row.Job, Reason: details.Reason, Error: details.Error,
+		Bypassed: row.Bypassed(), Uncertain: details.Doubts + details.Inherited, DeleteOwed: row.Owed(),
+	}
+	if run.Spec.ReadLog != 0 { // The entry's own id is the one that --id and --after take.
+		r.ID, _, _ = strings.Cut(row.ID, "@")
+	}
+	if row.Target != "" || row.Outcome == journal.Redriven || details.Cause == cause.DryRun {
+		r.Target = run.TargetName(row.Target)
+	}
+	if row.Guessed() {
+		r.Guessed, r.Detail = true, "the target is a guess: the message names no origin, and this is the DLQ's only source queue"
+	}
+	if row.Outcome == journal.Unsettled {
+		r.Detail = "a send may have arrived, and the run stopped before trying again"
+	}
+	return r
+}
+
+func (r *record) matches(outcome string) bool {
+	return outcome == "" || outcome == string(r.Outcome) || outcome == uncertain && r.Uncertain > 0
+}

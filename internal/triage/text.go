@@ -1,0 +1,166 @@
+package triage
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redrive-sqs/redrive/internal/safetext"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
+)
+
+const (
+	defaultWidth, narrowest = 80, 40
+	// shownGroups fit on a tall screen. The JSON form has more.
+	shownGroups = 10
+	minute      = "2006-01-02 15:04"
+)
+
+// WriteText writes the report for a terminal of the given width; 0 means 80.
+// What is there to be copied (an id, a select, a message) is never wrapped.
+func (r *Report) WriteText(w io.Writer, width int) error {
+	p := &printer{w: w, width: max(cmp.Or(width, defaultWidth), narrowest)}
+	r.writeSummary(p)
+	if r.Selected > 0 {
+		r.writeGroups(p)
+		r.writeTimeline(p)
+		r.writePlan(p)
+	}
+	p.messages(r.Messages, r.options.Transform != "")
+	return p.err
+}
+
+func (r *Report) writeSummary(p *printer) {
+	summary := r.Source + ": " + plural(r.Scanned, "message")
+	if r.Sample {
+		summary = fmt.Sprintf("%s: a sample: %s of about %s", r.Source, number(r.Scanned), plural(r.SourceTotal, "message"))
+	}
+	if r.Selected < r.Scanned {
+		summary += ", " + number(r.Selected) + " selected"
+	}
+	p.wrap("", summary)
+	p.wrap("", r.Note)
+	if len(r.UnmatchedIDs) > 0 {
+		p.wrap("", "Ids that matched nothing: "+strings.Join(r.UnmatchedIDs, ", "))
+	}
+	if e := r.Expiry; e != nil {
+		expiry := fmt.Sprintf("The oldest expires in %s, at %s UTC", roughly(e.First.Sub(r.now)), e.First.Format(minute))
+		if e.WithinADay > 0 {
+			expiry += fmt.Sprintf("; %s will be gone within a day", number(e.WithinADay))
+		}
+		p.wrap("", expiry+".")
+	}
+}
+
+func (r *Report) writeGroups(p *printer) {
+	p.heading("What failed (times are UTC)")
+	shown := r.Groups[:min(len(r.Groups), shownGroups)]
+	for i, g := range shown {
+		p.line("")
+		r.writeGroup(p, fmt.Sprintf("%2d. ", i+1), g)
+	}
+	if rest := r.Selected - total(shown); rest > 0 {
+		p.line("")
+		p.wrap("    ", fmt.Sprintf("And %s in smaller groups: see --json, or try --group-by .job", plural(rest, "message")))
+	}
+	if s := r.options.Selection; s.Predicate+s.Job+s.Reason+s.Error+s.Origin+s.Since+s.Until != "" || len(s.IDs) > 0 {
+		p.line("")
+		p.wrap("    ", "Give a --select together with the flags that picked these messages.")
+	}
+}
+
+func (r *Report) writeGroup(p *printer, rank string, g *Group) {
+	const indent = "    "
+	size := fmt.Sprintf("%s%s (%s)  ", rank, number(g.Count), percent(g.Count, r.Selected))
+	if r.options.GroupBy != "" {
+		p.wrap(size, cmp.Or(string(g.Key), "--group-by failed on these"))
+	} else {
+		p.wrap(size, cmp.Or(g.Job, "(no job)"))
+		p.wrap(indent+"reason  ", g.Reason)
+		p.wrap(indent+"error   ", g.Error)
+	}
+	mark := func(label string, m Mark) {
+		p.line("%s%s  %s  %4s ago  %s", indent, label, m.FailedAt.Format(minute), roughly(r.now.Sub(m.FailedAt)), safetext.Line(m.ID))
+	}
+	if g.Count == 1 {
+		mark("failed", g.Oldest)
+	} else {
+		mark("oldest", g.Oldest)
+		mark("newest", g.Newest)
+	}
+	if g.Failed > 0 {
+		p.line("%s%s cannot be sent", indent, number(g.Failed))
+	}
+	if g.Parked > 0 {
+		p.line("%s%s parked", indent, number(g.Parked))
+	}
+	if g.Select != "" {
+		p.line("%s--select %s", indent, shellQuote(g.Select))
+	}
+	if g.AlsoSelects > 0 {
+		p.wrap(indent, "That also picks "+plural(g.AlsoSelects, "message")+" of other groups.")
+	}
+}
+
+func (r *Report) writeTimeline(p *printer) {
+	if len(r.Timeline.Buckets) == 0 {
+		return
+	}
+	step, layout := time.Duration(r.Timeline.Step), minute
+	if step < time.Minute {
+		layout = time.DateTime
+	} else if step >= day {
+		layout = time.DateOnly
+	}
+	p.heading(fmt.Sprintf("When (a line is %s)", roughly(step)))
+	peak := slices.MaxFunc(r.Timeline.Buckets, func(a, b Bucket) int { return a.Count - b.Count }).Count
+	for _, b := range r.Timeline.Buckets {
+		label := fmt.Sprintf("  %s  %*s ", b.Start.Format(layout), len(number(peak)), number(b.Count))
+		room := min(p.width, defaultWidth) - len(label) - 1
+		p.line("%s", strings.TrimRight(label+strings.Repeat("█", (b.Count*room+peak-1)/peak), " "))
+	}
+}
+
+func (r *Report) writePlan(p *printer) {
+	count := func(n int) string { return fmt.Sprintf("  %*s ", len(number(r.Selected)), number(n)) }
+	p.heading("What a redrive would do")
+	targets := slices.Sorted(maps.Keys(r.Targets))
+	slices.SortStableFunc(targets, func(a, b string) int { return r.Targets[b] - r.Targets[a] })
+	for _, target := range targets {
+		p.wrap(count(r.Targets[target]), "to "+target)
+	}
+	if r.Guessed > 0 {
+		p.wrap(count(r.Guessed), "of those on a guess: they name no origin, and that is the DLQ's only source queue")
+	}
+	if r.Parked > 0 {
+		p.wrap(count(r.Parked), "parked: redriven "+plural(r.options.ParkAfter, "time")+" or more")
+	}
+	if behind := r.Causes[string(cause.BehindHeld)]; behind > 0 {
+		p.wrap(count(behind), "behind a message that stays in their FIFO group")
+	}
+	for _, problem := range r.Problems {
+		prefix := count(problem.Count)
+		indent := strings.Repeat(" ", len(prefix)+2)
+		p.wrap(prefix, "cannot be sent: "+string(problem.Cause))
+		p.wrap(indent, problem.Detail)
+		p.line("%sfor example %s", indent, safetext.Line(problem.ExampleID))
+	}
+	if r.Redrives[0] == r.Selected {
+		return
+	}
+	p.heading("Earlier redrives")
+	for _, times := range slices.Sorted(maps.Keys(r.Redrives)) {
+		text := "redriven " + plural(times, "time")
+		switch times {
+		case 0:
+			text = "never redriven"
+		case mostRedrives:
+			text += " or more"
+		}
+		p.wrap(count(r.Redrives[times]), text)
+	}
+}
