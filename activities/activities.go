@@ -18,13 +18,13 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
-// heartbeatEvery is longer than most activities, which so cost no heartbeat at all.
+// heartbeatEvery is longer than most activities take, so most send no heartbeat.
 const heartbeatEvery = 1500 * time.Millisecond
 
 type steps struct{ *pipeline.Engine }
 
 // RegisterEntry registers the activities that any worker of a task queue may
-// take. Whichever answers makes its journal the run's.
+// take. The run then uses the journal of the worker that answered.
 func RegisterEntry(registry worker.ActivityRegistry, engine *pipeline.Engine) {
 	s := steps{engine}
 	register(registry, wire.Open, s.open)
@@ -48,7 +48,7 @@ func RegisterJournal(registry worker.ActivityRegistry, engine *pipeline.Engine) 
 
 func register[In, Out any](registry worker.ActivityRegistry, name string, step func(context.Context, In) (Out, error)) {
 	registry.RegisterActivityWithOptions(func(ctx context.Context, in In) (Out, error) {
-		defer keepBeating(ctx)()
+		defer startHeartbeat(ctx)()
 		out, err := step(ctx, in)
 		if err == nil || ctx.Err() != nil {
 			return out, err
@@ -60,7 +60,7 @@ func register[In, Out any](registry worker.ActivityRegistry, name string, step f
 	}, activity.RegisterOptions{Name: name})
 }
 
-func keepBeating(ctx context.Context) (stop func()) {
+func startHeartbeat(ctx context.Context) (stop func()) {
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)

@@ -38,7 +38,7 @@ func running(ctx context.Context, run *journal.Run) (bool, error) {
 			Execution: &commonpb.WorkflowExecution{WorkflowId: run.WorkflowID, RunId: runID},
 		})
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
-			// A long run outlives the record of its first execution.
+			// Temporal may have deleted a long run's first execution while the run is still open.
 			return len(chains) == 1 && chains[0] == runID, nil
 		} else if err != nil {
 			return false, err
@@ -72,7 +72,8 @@ func (s steps) survey(ctx context.Context, request wire.Surveying) (wire.Surveye
 	return surveyed, err
 }
 
-// nextRun passes over a time that is about to come, which a sweep triggered by hand simply displaces.
+// nextRun returns when the schedule fires next. It skips a time that is about to
+// come, which would leave a sweep triggered by hand no time to work.
 func nextRun(ctx context.Context, c client.Client, schedule string) (time.Time, error) {
 	const soon = time.Minute / 2
 	described, err := c.ScheduleClient().GetHandle(ctx, schedule).Describe(ctx)

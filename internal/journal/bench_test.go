@@ -68,14 +68,14 @@ type filledLog struct {
 const loggedFrom = 1_766_000_000_000
 
 func newFilledLog(b *testing.B, newLocation func(testing.TB) Location, entries int64) filledLog {
-	const entriesACommit = 10_000
+	const entriesPerCommit = 10_000
 	f := newFixture(b, newLocation)
 	l := filledLog{f, f.newLog("events"), entries}
 	message := transport.Message{ID: "0f8fad5b-d9cb-469f-a165-70867728950e", Body: strings.Repeat("x", 200)}
 	data := encodeMessage(message)
-	for first := int64(1); first <= entries; first += entriesACommit {
+	for first := int64(1); first <= entries; first += entriesPerCommit {
 		require.NoError(b, f.db.write(f.ctx, func(t *tx) error {
-			t.insert(`entries (log, id, logged_at, size, fingerprint, data)`, ``, entriesACommit, func(args []any, n int) []any {
+			t.insert(`entries (log, id, logged_at, size, fingerprint, data)`, ``, entriesPerCommit, func(args []any, n int) []any {
 				id := first + int64(n)
 				return append(args, l.id, id, loggedFrom+id, int64(len(message.Body)), binary.BigEndian.AppendUint64(nil, uint64(id)), data)
 			})

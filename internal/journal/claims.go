@@ -8,23 +8,25 @@ import (
 )
 
 // Claim adds deliveries to a page that has no unsaved changes. Those that are
-// Reserved become the page's own, unless the run has met the message before;
+// Reserved become the page's own, unless the run has received the message before;
 // the rest become holds. It returns found with the counts filled in.
 func (j *Journal) Claim(ctx context.Context, p *Page, deliveries []Entry, found wire.Reserved) (wire.Reserved, error) {
 	// Usually every message is new, so the step is encoded before it holds up other writes.
-	allNew, err := newIntake(p, deliveries, found, 0)
+	allNew, err := newClaimResult(p, deliveries, found, 0)
 	if err != nil {
 		return wire.Reserved{}, err
 	}
-	var in intake
+	var in claimResult
 	err = j.db.writeEntries(ctx, len(deliveries), func(t *tx) (err error) {
 		if !t.lockRun(p.Run) {
 			return ErrFenced
 		}
-		if in = allNew; t.claimNew(p, deliveries) > 0 {
+		in = allNew
+		if t.claimNew(p, deliveries) > 0 {
 			sorted := slices.Clone(deliveries)
-			t.sortOutKnown(p, sorted)
-			if in, err = newIntake(p, sorted, found, t.countRegained(p.Run, sorted)); err != nil {
+			t.classifyRepeats(p, sorted)
+			in, err = newClaimResult(p, sorted, found, t.countRegained(p.Run, sorted))
+			if err != nil {
 				return err
 			}
 		}
@@ -62,13 +64,14 @@ type claim struct {
 
 func (t *tx) claimsOf(r *Run, ids []string) map[string]claim {
 	claims := make(map[string]claim, len(ids))
-	amongKeys(t, `SELECT c.message_id, c.page, c.place, coalesce(m.outcome, ''), coalesce(m.flags, 0), coalesce(m.details, '')
+	forKeyChunks(t, `SELECT c.message_id, c.page, c.place, coalesce(m.outcome, ''), coalesce(m.flags, 0), coalesce(m.details, '')
 		FROM claims c LEFT JOIN messages m ON m.run = c.run AND m.page = c.page AND m.place = c.place
 		WHERE c.run = ? AND c.message_id`, []any{r.ID}, ids, func(text string, args []any) {
 		var c claim
 		var row Row
 		t.query(text, args...).each(func() {
-			if c.row = nil; row.Outcome != "" {
+			c.row = nil
+			if row.Outcome != "" {
 				c.row = new(row)
 			}
 			claims[row.ID] = c
@@ -77,8 +80,8 @@ func (t *tx) claimsOf(r *Run, ids []string) map[string]claim {
 	return claims
 }
 
-// sortOutKnown gives its state to each delivery of a message that the run has met.
-func (t *tx) sortOutKnown(p *Page, deliveries []Entry) {
+// classifyRepeats sets the state of each delivery whose message the run has received before.
+func (t *tx) classifyRepeats(p *Page, deliveries []Entry) {
 	ids := make([]string, len(deliveries))
 	for i := range deliveries {
 		ids[i] = deliveries[i].Message.ID
@@ -108,27 +111,27 @@ func (t *tx) sortOutKnown(p *Page, deliveries []Entry) {
 func (t *tx) countRegained(r *Run, deliveries []Entry) int {
 	var stayed []string
 	for i := range deliveries {
-		if e := &deliveries[i]; e.State == StayedBefore && e.LogID == 0 {
+		if e := &deliveries[i]; e.State == StayedBefore && !e.fromLog() {
 			stayed = append(stayed, e.Message.ID)
 		}
 	}
 	regained := len(stayed)
-	amongKeys(t, `SELECT count(*) FROM holds WHERE run = ? AND message_id`, []any{r.ID}, stayed, func(text string, args []any) {
+	forKeyChunks(t, `SELECT count(*) FROM holds WHERE run = ? AND message_id`, []any{r.ID}, stayed, func(text string, args []any) {
 		regained -= t.count(text, args...)
 	})
 	return regained
 }
 
-// intake is what a claim stores.
-type intake struct {
+// claimResult is what a claim stores.
+type claimResult struct {
 	step  step
 	data  []byte
 	holds []Hold
 }
 
-// newIntake counts the deliveries, makes holds of those that are not the
-// page's own and drops their contents.
-func newIntake(p *Page, deliveries []Entry, found wire.Reserved, regained int) (in intake, err error) {
+// newClaimResult counts the deliveries. Those that the page has not claimed become
+// holds, and lose their bodies and headers.
+func newClaimResult(p *Page, deliveries []Entry, found wire.Reserved, regained int) (in claimResult, err error) {
 	for i := range deliveries {
 		e := &deliveries[i]
 		if e.Claimed() {
@@ -136,7 +139,7 @@ func newIntake(p *Page, deliveries []Entry, found wire.Reserved, regained int) (
 			continue
 		}
 		e.Message.Body, e.Message.Headers = "", nil
-		if e.LogID != 0 {
+		if e.fromLog() {
 			continue
 		}
 		kind := holdRepeated
@@ -157,7 +160,7 @@ func newIntake(p *Page, deliveries []Entry, found wire.Reserved, regained int) (
 	return in, err
 }
 
-// Unmet returns the ids for which the run has no message.
+// Unmet returns the ids of the messages that the run has not received.
 func (j *Journal) Unmet(ctx context.Context, r *Run, ids []string) (unmet []string, err error) {
 	err = j.db.read(ctx, func(t *tx) error {
 		claims := t.claimsOf(r, ids)

@@ -13,7 +13,7 @@ import (
 // Unlike JSON this keeps any bytes, and unlike gob it has no cost for each value.
 const messageFormat = 1
 
-const textsAHeader = 3
+const textsPerHeader = 3
 
 var errDamagedEntry = errors.New("a log entry is damaged")
 
@@ -43,7 +43,7 @@ func decodeMessage(data []byte) (transport.Message, error) {
 		return transport.Message{}, errDamagedEntry
 	}
 	whole := string(data)
-	texts := make([]string, 0, fixed+textsAHeader*transport.MaxHeaders)
+	texts := make([]string, 0, fixed+textsPerHeader*transport.MaxHeaders)
 	for at := 1 + width; at < len(data); {
 		length, width := binary.Uvarint(data[at:])
 		if width <= 0 || length > uint64(len(data)-at-width) {
@@ -52,7 +52,7 @@ func decodeMessage(data []byte) (transport.Message, error) {
 		at += width + int(length)
 		texts = append(texts, whole[at-int(length):at])
 	}
-	if len(texts) < fixed || (len(texts)-fixed)%textsAHeader != 0 {
+	if len(texts) < fixed || (len(texts)-fixed)%textsPerHeader != 0 {
 		return transport.Message{}, errDamagedEntry
 	}
 	m := transport.Message{ID: texts[0], Group: texts[1], Trace: texts[2], SourceARN: texts[3], Body: texts[4]}
@@ -68,8 +68,8 @@ func headersOf(texts []string) transport.Headers {
 	if len(texts) == 0 {
 		return nil
 	}
-	headers := make(transport.Headers, len(texts)/textsAHeader)
-	for ; len(texts) >= textsAHeader; texts = texts[textsAHeader:] {
+	headers := make(transport.Headers, len(texts)/textsPerHeader)
+	for ; len(texts) >= textsPerHeader; texts = texts[textsPerHeader:] {
 		headers[texts[0]] = transport.Header{Type: texts[1], Value: texts[2]}
 	}
 	return headers

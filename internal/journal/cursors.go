@@ -40,13 +40,13 @@ func (j *Journal) Cursors(ctx context.Context, log int64) (cursors []Cursor, err
 	return cursors, err
 }
 
-// nextSeek numbers the placings of a log's cursors, so that none is ever repeated.
+// nextSeek returns a number for a new cursor position. A log never gives the same number twice.
 func (t *tx) nextSeek(log int64) (seek int64) {
 	t.query(`UPDATE logs SET seeks = seeks + 1 WHERE id = ? RETURNING seeks`, log).into(&seek)
 	return seek
 }
 
-// CreateCursor places a cursor behind the given entry, unless it exists.
+// CreateCursor places a cursor after the given entry, unless it exists.
 func (j *Journal) CreateCursor(ctx context.Context, log int64, name string, after int64) error {
 	return j.db.write(ctx, func(t *tx) error {
 		if _, err := t.logByID(log, t.forUpdate); err != nil {
@@ -77,20 +77,20 @@ func (j *Journal) DeleteCursor(ctx context.Context, log int64, name string) erro
 	})
 }
 
-// moveCursor moves the run's cursor, if it stands within a closing page: over
-// that page, and over the adjoining ones that closed before it.
+// moveCursor advances the run's cursor if it points into the closing page: past
+// that page, and past the pages right after it that have already closed.
 func (t *tx) moveCursor(p *Page, through int64) {
-	job := p.Run.Spec.Job
-	if job.Cursor == "" || job.Options.DryRun {
+	if p.Run.cursor() == "" || p.Run.Spec.Job.Options.DryRun {
 		return
 	}
 	var result []byte
 	t.query(`SELECT result FROM pages WHERE run = ? AND number > ? AND closed_at > 0 ORDER BY number`, p.Run.ID, p.Number).each(func() {
 		var later wire.Settled
-		if t.err = json.Unmarshal(result, &later); later.From.Seek == p.Place.Seek && later.From.After <= through {
+		t.err = json.Unmarshal(result, &later)
+		if later.From.Seek == p.Place.Seek && later.From.After <= through {
 			through = max(through, later.Through)
 		}
 	}, &result)
 	t.exec(`UPDATE cursors SET after_id = ? WHERE log = ? AND name = ? AND seek = ? AND after_id >= ? AND after_id < ?`,
-		through, p.Run.Spec.ReadLog, job.Cursor, p.Place.Seek, p.Place.After, through)
+		through, p.Run.Spec.ReadLog, p.Run.cursor(), p.Place.Seek, p.Place.After, through)
 }

@@ -7,22 +7,20 @@ import (
 	"github.com/redrive-sqs/redrive/transport"
 )
 
-// Edit is a message to send, told as a change to the one that was received, so
-// that a page holds and stores each message once.
+// Edit describes the message to send as a change to the received one, so that
+// a page stores each body only once.
 type Edit struct {
 	// Head and Tail bytes of the body are kept around Middle.
 	Head, Tail int
 	Middle     string
-	// Set are the headers that are new or changed, and Drop those that go.
+	// Set are the headers that are new or changed, and Drop those to remove.
 	Set  []namedHeader
 	Drop []string
 
 	Group, Trace string
-	// Size is that of the result.
+	// Size is the size of the edited message.
 	Size int
 }
-
-type namedHeader struct{ Name, Type, Value string }
 
 // NewEdit describes to as a change to from.
 func NewEdit(from transport.Message, to transport.Outgoing) Edit {

@@ -20,17 +20,17 @@ const (
 	Acked
 	// Staying is skipped or failed.
 	Staying
-	// Released goes back uncounted.
+	// Released is made visible again, and is not counted.
 	Released
 )
 
-// The states of a delivery that is not the page's to count.
+// The states of a delivery that the page does not count.
 const (
 	// Newcomer was first sent after the run began.
 	Newcomer State = iota + 100
 	// StayedBefore was skipped or failed in an earlier page.
 	StayedBefore
-	// GoneBefore was published in an earlier page, which owes its ack.
+	// GoneBefore was published in an earlier page, and still has to be deleted.
 	GoneBefore
 	// Elsewhere is in a page that is still open.
 	Elsewhere
@@ -65,7 +65,7 @@ type Entry struct {
 	OriginalID string
 	State      State
 	Plan       Plan
-	// Fault is why a message that was to go stays after all.
+	// Fault is why a message that was planned to be sent stays.
 	Fault  cause.Fault
 	SentID string
 	// Doubts counts the sends of unknown outcome in this page, and
@@ -87,18 +87,18 @@ type Plan struct {
 	Bypassed, Stamped bool
 	// SentBefore means that an earlier run published the message, so only its ack is left.
 	SentBefore bool
-	// HoldOnDoubt keeps the message in place of sending it again.
+	// HoldOnDoubt leaves the message in its queue after a send of unknown outcome.
 	HoldOnDoubt bool
-	// InheritedDoubts are those of earlier runs, the first of which is DoubtedBy.
+	// InheritedDoubts counts such sends in earlier runs, and DoubtedBy names the first of those runs.
 	InheritedDoubts int
 	DoubtedBy       string
 
 	MetaID, Job string
-	// Redrives is the count before this run.
+	// Redrives is how often the message was redriven before this run.
 	Redrives int
-	// Facts are kept only for a message that is not planned to go.
+	// Facts are kept only for a message that is not planned to be sent.
 	Facts *Facts
-	// Sample offers the message as one that a dry run shows.
+	// Sample marks a message that a dry run may keep to show.
 	Sample bool
 }
 
@@ -119,12 +119,15 @@ type Facts struct {
 // Outgoing is the message as it is to be sent.
 func (e *Entry) Outgoing() transport.Outgoing { return e.Plan.Edit.applyTo(e.Message) }
 
-// Size is that of the message as it was received.
+// fromLog reports whether the entry was read from a log. It then has no lease, and is never held or acked.
+func (e *Entry) fromLog() bool { return e.LogID != 0 }
+
+// Size is the size of the message as it was received.
 func (e *Entry) Size() int {
 	return transport.Outgoing{Body: e.Message.Body, Headers: e.Message.Headers}.Size()
 }
 
-// Claimed reports whether the message is this page's to count.
+// Claimed reports whether this page counts the message.
 func (e *Entry) Claimed() bool { return e.State < Newcomer }
 
 // Gone reports whether the message's destination has accepted it.

@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	maxGroup       = 64
-	longestCatchUp = 10 * time.Millisecond
+	maxGroup   = 64
+	maxCatchUp = 10 * time.Millisecond
 )
 
 // groupWriter lets many writes share one SQLite commit, and so one sync.
 type groupWriter struct {
 	conn *preparedConn
-	// requests share commits. Each of bulk has its own, and gives way to them.
+	// Writes from requests share commits. Each write from bulk gets its own, and lets them catch up.
 	requests, bulk chan writeRequest
 	stopping       chan struct{}
 	stopped        chan struct{}
@@ -46,7 +46,7 @@ func startGroupWriter(ctx context.Context, pool *sql.DB) (*groupWriter, error) {
 	return w, nil
 }
 
-// submit gives up only while the write has not begun, so its answer is always true.
+// submit can be cancelled only before the write begins, so an error never hides a commit.
 func (w *groupWriter) submit(ctx context.Context, lane chan<- writeRequest, fn func(*tx) error) error {
 	request := writeRequest{fn: fn, result: make(chan error, 1)}
 	select {
@@ -76,7 +76,7 @@ func (w *groupWriter) serve() {
 }
 
 // catchUp serves only small writes for a while, if a bulk write has kept any
-// waiting. Sends stop when their marks run out, and need a few commits to mark more.
+// waiting. Sends wait for small writes that mark them as Sending, and would stall otherwise.
 func (w *groupWriter) catchUp(longest time.Duration) {
 	select {
 	case first := <-w.requests:
@@ -84,7 +84,7 @@ func (w *groupWriter) catchUp(longest time.Duration) {
 	default:
 		return
 	}
-	for over := time.After(min(longest, longestCatchUp)); ; {
+	for over := time.After(min(longest, maxCatchUp)); ; {
 		select {
 		case first := <-w.requests:
 			w.commit(w.gather(first))

@@ -15,15 +15,15 @@ const (
 
 func sentName(sentID string) string { return sentPrefix + sentID }
 
-// remember names a send that carries no stamp, which only its id can identify later.
-func (t *tx) remember(name string, p *Page, index int) {
+// addToHistory records a send that has no redrive attribute, so that it can be found by its id.
+func (t *tx) addToHistory(name string, p *Page, index int) {
 	t.exec(`INSERT INTO history (name, run, page, place) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`, name, p.Run.ID, p.Number, index)
 }
 
-// IndexHistory makes the earlier runs of r's scope searchable. The work waits
-// for the run that needs it, so that a first run does not pay for it.
+// IndexHistory makes the earlier runs of r's scope searchable. It is done when a
+// later run needs it, so that the first run on a queue is not slowed.
 func (j *Journal) IndexHistory(ctx context.Context, r *Run) error {
-	const pagesACommit = 25
+	const pagesPerCommit = 25
 	var run, lastPage int
 	for {
 		var found bool
@@ -32,10 +32,10 @@ func (j *Journal) IndexHistory(ctx context.Context, r *Run) error {
 			lastPage = t.count(`SELECT coalesce(max(number), 0) FROM pages WHERE run = ?`, run)
 			return nil
 		})
-		for from := 0; err == nil && found && from <= lastPage; from += pagesACommit {
+		for from := 0; err == nil && found && from <= lastPage; from += pagesPerCommit {
 			err = j.db.write(ctx, func(t *tx) error {
-				t.indexPages(run, from, from+pagesACommit)
-				if from+pagesACommit > lastPage {
+				t.indexPages(run, from, from+pagesPerCommit)
+				if from+pagesPerCommit > lastPage {
 					t.exec(`UPDATE runs SET in_history = 1 WHERE id = ?`, run)
 				}
 				return nil
@@ -53,7 +53,7 @@ func (t *tx) indexPages(run, from, to int) {
 	t.exec(insert+`'`+metaPrefix+`' || meta_id`+pages+`outcome = 'redriven' AND target <> '' AND meta_id <> '' ORDER BY 1 ON CONFLICT DO NOTHING`, run, from, to)
 }
 
-// Identity is how the history may know a message.
+// Identity is the ids under which the history may have a message.
 type Identity struct{ ID, MetaID string }
 
 // Past is what the journal knows of a message from other runs.
@@ -85,12 +85,13 @@ func (j *Journal) Pasts(ctx context.Context, r *Run, identities []Identity) ([]P
 		var names []string
 		for i, identity := range identities {
 			for _, name := range []string{identity.ID, sentName(identity.ID), metaPrefix + storable(identity.MetaID)} {
-				if owners[name] = append(owners[name], i); len(owners[name]) == 1 && name != metaPrefix {
+				owners[name] = append(owners[name], i)
+				if len(owners[name]) == 1 && name != metaPrefix {
 					names = append(names, name)
 				}
 			}
 		}
-		amongKeys(t, `SELECT h.name, `+rowColumns+` FROM history h
+		forKeyChunks(t, `SELECT h.name, `+rowColumns+` FROM history h
 			CROSS JOIN runs r CROSS JOIN messages m
 			WHERE r.id = h.run AND m.run = h.run AND m.page = h.page AND m.place = h.place AND r.scope = ? AND r.id <> ? AND h.name`,
 			[]any{r.Scope, r.ID}, names, func(text string, args []any) {
@@ -124,7 +125,7 @@ func (j *Journal) SentUnstamped(ctx context.Context, run string, ids []string) (
 		if t.count(`SELECT 1 FROM history WHERE name > 'sent:' AND name < 'sent;' LIMIT 1`) == 0 {
 			return nil
 		}
-		amongKeys(t, `SELECT name FROM history WHERE run = (SELECT id FROM runs WHERE name = ?) AND name`, []any{run}, names,
+		forKeyChunks(t, `SELECT name FROM history WHERE run = (SELECT id FROM runs WHERE name = ?) AND name`, []any{run}, names,
 			func(text string, args []any) {
 				var name string
 				t.query(text, args...).each(func() { sent[strings.TrimPrefix(name, sentPrefix)] = true }, &name)

@@ -13,7 +13,7 @@ type holdKind int64
 const (
 	holdStaying holdKind = iota
 	holdNewcomer
-	// holdRepeated is a further delivery of a message, whose fate is that of the first.
+	// holdRepeated is a repeated delivery. What happens to it depends on the outcome of the first.
 	holdRepeated
 )
 
@@ -76,7 +76,8 @@ func (j *Journal) Holds(ctx context.Context, r *Run, after string, limit int) (h
 		var repeated []string
 		t.query(`SELECT message_id, kind, receipt, lease_until FROM holds WHERE run = ? AND message_id > ? ORDER BY message_id LIMIT ?`,
 			r.ID, after, limit).each(func() {
-			if holds = append(holds, h); h.kind == holdRepeated {
+			holds = append(holds, h)
+			if h.kind == holdRepeated {
 				repeated = append(repeated, h.ID)
 			}
 		}, &h.ID, &h.kind, &h.Receipt, storedTime{&h.LeaseUntil})
@@ -105,17 +106,17 @@ func (j *Journal) UpdateHolds(ctx context.Context, r *Run, renewed, over []Hold)
 	}
 	return j.db.write(ctx, func(t *tx) error {
 		t.lockRun(r)
-		t.onHolds(r, renewed, func(which string, args []any, earliest time.Time) {
+		t.forHoldChunks(r, renewed, func(which string, args []any, earliest time.Time) {
 			t.exec(`UPDATE holds SET lease_until = ? WHERE `+which, append([]any{millis(earliest)}, args...)...)
 		})
-		t.onHolds(r, over, func(which string, args []any, _ time.Time) { t.exec(`DELETE FROM holds WHERE `+which, args...) })
+		t.forHoldChunks(r, over, func(which string, args []any, _ time.Time) { t.exec(`DELETE FROM holds WHERE `+which, args...) })
 		return nil
 	})
 }
 
-// onHolds calls do with a condition for each chunk of holds, and the earliest end of their leases.
+// forHoldChunks calls do with a condition for each chunk of holds, and the earliest end of their leases.
 // A statement for each hold would take longer than a short lease.
-func (t *tx) onHolds(r *Run, holds []Hold, do func(which string, args []any, earliest time.Time)) {
+func (t *tx) forHoldChunks(r *Run, holds []Hold, do func(which string, args []any, earliest time.Time)) {
 	t.inChunks(len(holds), func(from, to int) {
 		ids, receipts, earliest := []any{r.ID}, []any{}, holds[from].LeaseUntil
 		for _, h := range holds[from:to] {
@@ -129,7 +130,7 @@ func (t *tx) onHolds(r *Run, holds []Hold, do func(which string, args []any, ear
 	})
 }
 
-// InheritHolds hands r what ended runs still hide in its queue, to be returned.
+// InheritHolds moves to r the holds that ended runs left on its queue, so that r releases them.
 func (j *Journal) InheritHolds(ctx context.Context, r *Run) (inherited wire.Held, err error) {
 	err = j.db.write(ctx, func(t *tx) error {
 		const ended = `run IN (SELECT id FROM runs WHERE scope = ? AND ended_at > 0)`

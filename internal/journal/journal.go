@@ -94,7 +94,7 @@ func OpenExisting(ctx context.Context, at Location) (*Journal, error) {
 	return Open(ctx, at)
 }
 
-// ID tells this journal from every other.
+// ID is unique to this journal.
 func (j *Journal) ID() string { return j.id }
 
 // Remote reports whether the journal is on a database server.

@@ -18,7 +18,7 @@ type LogEntry struct {
 }
 
 // logPublished appends to the run's log the messages that the page's unsaved
-// changes publish. A message of a queue is logged once, whichever run brings it.
+// changes publish. A message of a queue is logged once, even if several runs publish it.
 func (t *tx) logPublished(p *Page) error {
 	id := p.Run.Spec.WriteLog
 	if id == 0 {
@@ -37,13 +37,13 @@ func (t *tx) logPublished(p *Page) error {
 	}
 	l, err := t.logByID(id, t.forUpdate)
 	if err != nil {
-		if p.Run.Spec.Job.Options.Discard {
+		if p.Run.discards() {
 			return err // The log was to be the only copy.
 		}
 		return nil // The sends happened, and must be recorded all the same.
 	}
 	logged := map[string]bool{}
-	amongKeys(t, `SELECT fingerprint FROM entries WHERE log = ? AND fingerprint`, []any{id}, fingerprints, func(text string, args []any) {
+	forKeyChunks(t, `SELECT fingerprint FROM entries WHERE log = ? AND fingerprint`, []any{id}, fingerprints, func(text string, args []any) {
 		var known []byte
 		t.query(text, args...).each(func() { logged[string(known)] = true }, &known)
 	})
@@ -74,19 +74,19 @@ func (e *TrimmedError) Error() string {
 	return fmt.Sprintf("entries %d to %d were trimmed before they were read", e.From, e.To)
 }
 
-// entriesARead keeps the cost of one read apart from the length of the log.
-const entriesARead = 4096
+// entriesPerRead bounds the cost of one read, however long the log is.
+const entriesPerRead = 4096
 
-// The searches of a log, which must stay on its indexes.
+// The queries of a log's entries. Each must use an index.
 const (
 	entriesBetween = ` FROM entries WHERE log = ? AND id > ? AND id <= ? ORDER BY id`
 	firstEntryFrom = `SELECT id FROM entries WHERE log = ? AND logged_at >= ? ORDER BY logged_at, id LIMIT 1`
 )
 
 // ReadLog returns the first entries with ids above after and up to through:
-// about maxBytes of them, and at least one. It never passes over an entry.
+// about maxBytes of them, and at least one. It never skips an entry.
 func (j *Journal) ReadLog(ctx context.Context, id, after, through int64, maxBytes int) (entries []LogEntry, err error) {
-	through = min(through, after+entriesARead)
+	through = min(through, after+entriesPerRead)
 	err = j.db.read(ctx, func(t *tx) error {
 		var entry LogEntry
 		var size, total int
@@ -119,7 +119,7 @@ func (t *tx) eachLogged(id, after, through int64, visit func(LogEntry)) {
 	}, &entry.ID, storedTime{&entry.LoggedAt}, &data)
 }
 
-// LastBefore returns the id behind the first entry logged at or after the
+// LastBefore returns the id before the first entry logged at or after the
 // given time: the log's end if there is none.
 func (j *Journal) LastBefore(ctx context.Context, id int64, at time.Time) (last int64, err error) {
 	err = j.db.read(ctx, func(t *tx) error {

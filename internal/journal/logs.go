@@ -125,8 +125,8 @@ func (j *Journal) trimBefore(ctx context.Context, id int64, before time.Time) (i
 	return j.trimThrough(ctx, id, through)
 }
 
-// ExpireLog trims the entries that are past the log's age limit. It runs beside
-// every write, so it leaves out the scrub, which would hold the writers up.
+// ExpireLog trims the entries that are past the log's age limit. It runs with
+// every write, so it skips the checkpoint of TrimLog, which would block writers.
 func (j *Journal) ExpireLog(ctx context.Context, l Log) (int64, error) {
 	if l.MaxAge == 0 {
 		return 0, nil
@@ -135,13 +135,14 @@ func (j *Journal) ExpireLog(ctx context.Context, l Log) (int64, error) {
 }
 
 func (j *Journal) trimThrough(ctx context.Context, id, through int64) (trimmed int64, err error) {
-	const entriesACommit = 5000
+	const entriesPerCommit = 5000
 	for {
 		var count int64
 		err := j.db.write(ctx, func(t *tx) error {
 			l, err := t.logByID(id, t.forUpdate)
-			last := min(through, l.LastID, l.TrimmedID+entriesACommit)
-			if count = last - l.TrimmedID; err != nil || count <= 0 {
+			last := min(through, l.LastID, l.TrimmedID+entriesPerCommit)
+			count = last - l.TrimmedID
+			if err != nil || count <= 0 {
 				return err
 			}
 			var size, loggedAt int64

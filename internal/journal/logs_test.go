@@ -61,13 +61,13 @@ func testLogKeepsMessages(t *testing.T, f *fixture) {
 
 func testReadLogBounds(t *testing.T, f *fixture) {
 	log := f.newLog("events")
-	f.appendTo(log, numberedIDs("m", entriesARead+1)...)
+	f.appendTo(log, numberedIDs("m", entriesPerRead+1)...)
 
 	assert.Len(t, must(f.ReadLog(f.ctx, log, 0, 9, 1)), 1, "at least one")
 	assert.Len(t, must(f.ReadLog(f.ctx, log, 0, 9, 3*len(bodyOf("m0")))), 3)
 	assert.Len(t, must(f.ReadLog(f.ctx, log, 4, 9, math.MaxInt)), 5)
 	assert.Empty(t, must(f.ReadLog(f.ctx, log, 9, 9, math.MaxInt)))
-	assert.Len(t, f.messageIDs(log, 0), entriesARead)
+	assert.Len(t, f.messageIDs(log, 0), entriesPerRead)
 }
 
 func testLateCommit(t *testing.T, f *fixture) {

@@ -17,7 +17,7 @@ type Page struct {
 	Reserved *wire.Reserved
 	// Place is where the page begins in a log.
 	Place wire.Place
-	// Lost and Suspect become those of [wire.Settled].
+	// Lost and Suspect are copied to the page's [wire.Settled].
 	Lost, Suspect bool
 	// Settled is set once the page is closed.
 	Settled *wire.Settled
@@ -67,13 +67,13 @@ func (p *Page) Doubt(index int) {
 	p.Change(c)
 }
 
-// UncertainFault is that of a message held because a send of it is in doubt.
+// UncertainFault is the fault of a message that stays because a send of it has an unknown outcome.
 var UncertainFault = cause.Fault{
 	Cause:  cause.Uncertain,
 	Detail: "a send may have arrived; check the target, then run with --on-uncertain resend or discard the message",
 }
 
-// DoubtSends doubts every send that an earlier attempt began and did not record.
+// DoubtSends calls Doubt for every send that an earlier attempt began and did not record.
 func (p *Page) DoubtSends() {
 	for i := range p.Entries {
 		if p.Entries[i].State == Sending {
@@ -82,13 +82,14 @@ func (p *Page) DoubtSends() {
 	}
 }
 
-// releaseUnsent gives up a page whose contents a trim has taken. The replay
-// then reads its log again from there, and learns what it missed.
+// releaseUnsent releases the entries of a page whose messages were trimmed from the
+// log. The replay then reads the log again from there, and reports the gap.
 func (p *Page) releaseUnsent() {
 	p.DoubtSends()
 	for i := range p.Entries {
 		e := &p.Entries[i]
-		if e.Plan.Sample = false; e.State == Reserved || e.State == Prepared {
+		e.Plan.Sample = false
+		if e.State == Reserved || e.State == Prepared {
 			p.Change(Change{Index: i, State: Released})
 		}
 	}

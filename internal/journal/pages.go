@@ -8,8 +8,8 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
-// Refresh brings p up to date with the journal. A copy that others have
-// overtaken loses its unsaved changes, and one that is left half read is emptied.
+// Refresh brings p up to date with the journal. If another attempt has changed the
+// page, p loses its unsaved changes. If reading fails midway, p is emptied.
 func (j *Journal) Refresh(ctx context.Context, p *Page) error {
 	before := p.version
 	err := j.db.read(ctx, func(t *tx) error { return t.refresh(p) })
@@ -62,13 +62,13 @@ func (t *tx) refresh(p *Page) error {
 	if p.version < version {
 		return ErrFenced // It was closed between the two queries.
 	}
-	if fresh := p.Entries[known:]; len(fresh) > 0 && fresh[0].LogID != 0 && !t.readContents(p.Run.Spec.ReadLog, fresh) {
+	if fresh := p.Entries[known:]; len(fresh) > 0 && fresh[0].fromLog() && !t.readContents(p.Run.Spec.ReadLog, fresh) {
 		p.releaseUnsent()
 	}
 	return nil
 }
 
-// readContents fills in consecutive entries of a log. It reports false if a trim has taken some.
+// readContents fills in consecutive entries of a log. It reports false if some have been trimmed.
 func (t *tx) readContents(log int64, entries []Entry) (whole bool) {
 	first, found := entries[0].LogID, 0
 	t.eachLogged(log, first-1, first-1+int64(len(entries)), func(logged LogEntry) {

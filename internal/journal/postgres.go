@@ -18,8 +18,8 @@ import (
 
 const (
 	postgresConnections = 16
-	// postgresPatience bounds one transaction, so that a dead connection cannot hang a page.
-	postgresPatience = 10 * time.Minute
+	// postgresTimeout bounds one transaction, so that a dead connection cannot hang a page.
+	postgresTimeout = 10 * time.Minute
 )
 
 var postgresDialect = &dialect{
@@ -100,7 +100,7 @@ func (db *postgresDB) write(ctx context.Context, fn func(*tx) error) error {
 		return err
 	}
 	// A write that has begun is finished, so that cancelling leaves no commit in doubt.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postgresPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postgresTimeout)
 	defer cancel()
 	transaction, err := db.pool.BeginTx(ctx, nil)
 	if err != nil {

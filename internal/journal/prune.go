@@ -11,7 +11,7 @@ const Retention = 30 * 24 * time.Hour
 // Prune deletes the runs that ended before the given time, and the pages that a
 // recording closed before it. It works in small commits, beside running work.
 func (j *Journal) Prune(ctx context.Context, before time.Time) error {
-	const pagesACommit = 5
+	const pagesPerCommit = 5
 	for {
 		var pruned int
 		err := j.db.write(ctx, func(t *tx) error {
@@ -21,7 +21,7 @@ func (j *Journal) Prune(ctx context.Context, before time.Time) error {
 			// A redrive needs all its claims for as long as it is open; a recording has its log's fingerprints.
 			t.query(`SELECT p.run, p.number FROM runs r JOIN pages p ON p.run = r.id WHERE r.started_at < ?
 				AND ((r.ended_at > 0 AND r.ended_at < ?) OR (r.spec LIKE '{"job":{"kind":"record"%' AND p.closed_at > 0 AND p.closed_at < ?))
-				LIMIT ?`, millis(before), millis(before), millis(before), pagesACommit).
+				LIMIT ?`, millis(before), millis(before), millis(before), pagesPerCommit).
 				each(func() { old = append(old, next) }, &next.run, &next.number)
 			for _, p := range old {
 				t.prunePage(p.run, p.number)

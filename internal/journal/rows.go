@@ -17,7 +17,7 @@ const (
 	Redriven Outcome = "redriven"
 	Skipped  Outcome = "skipped"
 	Failed   Outcome = "failed"
-	// Unsettled is uncounted: the message went back with a send of it in doubt.
+	// Unsettled is uncounted: the message was released after a send of unknown outcome.
 	Unsettled Outcome = "unsettled"
 )
 
@@ -56,7 +56,7 @@ func (r *Row) Owed() bool { return r.flags&flagOwed != 0 }
 // Guessed reports whether the message went, or in a dry run would go, to a target that was a guess.
 func (r *Row) Guessed() bool { return r.flags&flagGuessed != 0 }
 
-// Details are the parts of a row that most redriven messages lack.
+// Details are the parts of a row that most redriven messages lack. They are stored as JSON, so their keys never change.
 type Details struct {
 	Cause  cause.Cause `json:"cause,omitempty"`
 	Detail string      `json:"detail,omitempty"`

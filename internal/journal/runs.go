@@ -28,7 +28,7 @@ type Run struct {
 	State redrive.State
 }
 
-// Spec is what a run fixed when it opened.
+// Spec is the settings that a run resolved when it opened. It is stored as JSON, so its keys never change.
 type Spec struct {
 	Job    wire.Job    `json:"job"`
 	Opened wire.Opened `json:"opened"`
@@ -44,6 +44,12 @@ type Spec struct {
 	WriteLog int64 `json:"write_log,omitempty"`
 	End      int64 `json:"end,omitempty"`
 }
+
+// cursor names the cursor that the run reads from, or is empty.
+func (r *Run) cursor() string { return r.Spec.Job.Cursor }
+
+// discards reports whether the run deletes messages without sending them to a queue.
+func (r *Run) discards() bool { return r.Spec.Job.Options.Discard }
 
 // BusyError means that an open run has the lock or the scope.
 type BusyError struct{ Holder *Run }
@@ -83,7 +89,8 @@ func (j *Journal) OpenRun(ctx context.Context, r Run) (opened *Run, err error) {
 		t.exec(`INSERT INTO runs (name, namespace, workflow_id, lock_name, scope, spec, started_at, in_history)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 			r.Name, r.Namespace, r.WorkflowID, r.Lock, r.Scope, string(spec), millis(r.StartedAt), bit(leavesNoHistory))
-		if opened, err = t.findRun(`WHERE name = ?`, r.Name); err == nil {
+		opened, err = t.findRun(`WHERE name = ?`, r.Name)
+		if err == nil {
 			return nil
 		}
 		holder, err := t.holderOf(r)

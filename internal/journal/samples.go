@@ -44,9 +44,9 @@ func (t *tx) keepSamples(p *Page) {
 		if e.Plan.Target != "" && e.Plan.Action == Pretend {
 			sample.After = new(e.Outgoing())
 		}
-		var data bytes.Buffer
-		t.err = gob.NewEncoder(&data).Encode(sample)
-		t.exec(`INSERT INTO samples (run, page, place, data) VALUES (?, ?, ?, ?)`, p.Run.ID, p.Number, i, data.Bytes())
+		var data []byte
+		data, t.err = encodeSample(sample)
+		t.exec(`INSERT INTO samples (run, page, place, data) VALUES (?, ?, ?, ?)`, p.Run.ID, p.Number, i, data)
 		room--
 	}
 }
@@ -57,10 +57,22 @@ func (j *Journal) Samples(ctx context.Context, r *Run) (samples []Sample, err er
 		var data []byte
 		t.query(`SELECT data FROM samples WHERE run = ? ORDER BY page, place`, r.ID).each(func() {
 			var sample Sample
-			t.err = gob.NewDecoder(bytes.NewReader(data)).Decode(&sample)
+			sample, t.err = decodeSample(data)
 			samples = append(samples, sample)
 		}, &data)
 		return nil
 	})
 	return samples, err
+}
+
+func encodeSample(s Sample) ([]byte, error) {
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(storeSample(s))
+	return data.Bytes(), err
+}
+
+func decodeSample(data []byte) (Sample, error) {
+	var stored storedSample
+	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&stored)
+	return stored.load(), err
 }

@@ -20,7 +20,8 @@ const SchemaVersion = 1
 func migrate(ctx context.Context, db database) (id string, err error) {
 	var version int
 	readVersion := func(t *tx) error {
-		if version = 0; t.count(t.hasJournal) > 0 {
+		version = 0
+		if t.count(t.hasJournal) > 0 {
 			t.query(`SELECT id, version FROM journal`).into(&id, &version)
 		}
 		if version > SchemaVersion {

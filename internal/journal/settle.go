@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -10,7 +11,7 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
-// outcome is how a claimed entry counts as it stands, and why if it stays.
+// outcome returns how a claimed entry would be counted now, and the reason if it stays.
 func (e *Entry) outcome() (Outcome, cause.Fault) {
 	fault := e.Fault
 	if fault.Cause == "" {
@@ -42,12 +43,12 @@ func (p *Page) Stays(e *Entry) bool {
 }
 
 // OwesAck reports whether the entry's original is still to be deleted.
-func (p *Page) OwesAck(e *Entry) bool { return e.State == Published && e.LogID == 0 && !p.Stays(e) }
+func (p *Page) OwesAck(e *Entry) bool { return e.State == Published && !e.fromLog() && !p.Stays(e) }
 
 // Tally is what the page would add to the run if it closed now.
 func (p *Page) Tally() wire.Settled {
 	s := wire.Settled{Counts: wire.NoCounts(), From: p.Place, Through: p.Place.After, Lost: p.Lost, Suspect: p.Suspect}
-	unbroken := true
+	doneSoFar := true
 	byTarget := map[string]int{}
 	for i := range p.Entries {
 		e := &p.Entries[i]
@@ -57,12 +58,12 @@ func (p *Page) Tally() wire.Settled {
 			if outcome == Redriven || fault.Cause == cause.DryRun {
 				byTarget[e.Plan.Target]++
 			}
-			unbroken = unbroken && outcome != Unsettled && (outcome != Failed || p.Run.Spec.Job.Cursor == "")
-		} else if e.LogID == 0 {
+			doneSoFar = doneSoFar && outcome != Unsettled && (outcome != Failed || p.Run.cursor() == "")
+		} else if !e.fromLog() {
 			s.Holds = true
 			s.Suspect = s.Suspect || e.State == Elsewhere || e.State == GoneBefore
 		}
-		if unbroken {
+		if doneSoFar {
 			s.Through = e.LogID
 		}
 	}
@@ -93,17 +94,17 @@ func (p *Page) count(s *wire.Settled, e *Entry, outcome Outcome, fault cause.Fau
 	s.Scanned++
 	s.Guessed += int(bit(e.sentOnGuess()))
 	s.Uncertain += e.Plan.InheritedDoubts
-	s.Holds = s.Holds || (p.Stays(e) && e.LogID == 0)
+	s.Holds = s.Holds || (p.Stays(e) && !e.fromLog())
 	s.Suspect = s.Suspect || p.OwesAck(e)
 }
 
 // TargetName is how counts and reports name a row's target.
 func (r *Run) TargetName(target string) string {
-	switch options := r.Spec.Job.Options; {
-	case target != "" || !options.Discard:
+	switch log := r.Spec.Job.Options.Log; {
+	case target != "" || !r.discards():
 		return arn.Name(target)
-	case options.Log != "":
-		return "log:" + options.Log
+	case log != "":
+		return "log:" + log
 	default:
 		return "(deleted)"
 	}
@@ -142,16 +143,16 @@ func (t *tx) closePage(p *Page, result wire.Settled) error {
 		} else {
 			unclaimed = append(unclaimed, row.ID)
 		}
-		if e.LogID == 0 && (p.Stays(e) || (p.orphaned && e.State != Acked)) {
+		if !e.fromLog() && (p.Stays(e) || (p.orphaned && e.State != Acked)) {
 			holds = append(holds, holdOf(e, holdStaying))
 		}
 		if e.SentID != "" && !e.Plan.Stamped {
-			t.remember(sentName(e.SentID), p, i)
+			t.addToHistory(sentName(e.SentID), p, i)
 		}
 	}
 	t.putRows(p.Run, rows)
 	t.putHolds(p.Run, holds)
-	amongKeys(t, `DELETE FROM claims WHERE run = ? AND message_id`, []any{p.Run.ID}, unclaimed,
+	forKeyChunks(t, `DELETE FROM claims WHERE run = ? AND message_id`, []any{p.Run.ID}, unclaimed,
 		func(text string, args []any) { t.exec(text, args...) })
 	t.keepSamples(p)
 	t.moveCursor(p, result.Through)
@@ -175,9 +176,7 @@ func (p *Page) rowOf(index int) Row {
 		page: p.Number, place: index,
 	}
 	if e.AllDoubts() > 0 {
-		if row.Details.DoubtedBy = e.Plan.DoubtedBy; row.Details.DoubtedBy == "" {
-			row.Details.DoubtedBy = p.Run.Name
-		}
+		row.Details.DoubtedBy = cmp.Or(e.Plan.DoubtedBy, p.Run.Name)
 	}
 	if e.Plan.Facts != nil {
 		row.Details.Facts = *e.Plan.Facts

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/redrive-sqs/redrive/internal/wire"
-	"github.com/redrive-sqs/redrive/transport"
 )
 
 // step is what one commit adds to a page.
@@ -28,74 +26,56 @@ type planned struct {
 	Plan  Plan
 }
 
-type renewal struct {
-	Index int
-	Until time.Time
-}
-
-// storedStep is a part of a step. It is stored with encoding/gob, which matches
-// fields by name: here and in the types within, a name never changes.
-type storedStep struct {
-	Received []Entry
-	// Headers has the name, type and value of each header of each of Received.
-	// gob writes a list of texts many times faster than it does a map.
-	Headers  [][]string
-	Reserved *wire.Reserved
-	Place    wire.Place
-	Lost     bool
-	Plans    []planned
-	Changes  []Change
-	Renewals []renewal
-}
-
-// storedChanges is a step with nothing else, as most are. gob describes a type
-// and all within it in each step, which takes longer than a few changes do.
-type storedChanges struct{ Changes []Change }
-
 // encodeStep writes s as a stream of parts. gob grows a buffer for each value,
 // which for a whole page would allocate several times its size.
 func encodeStep(s step) ([]byte, error) {
 	const partSize = 16
 	data := bytes.NewBuffer(make([]byte, 0, s.sizeHint()))
 	encoder := gob.NewEncoder(data)
+	changes := appendConverted(nil, s.Changes, storeChange)
 	if s.Reserved == nil && len(s.Received)+len(s.Plans)+len(s.Renewals) == 0 {
-		err := encoder.Encode(storedChanges{s.Changes})
+		err := encoder.Encode(storedChanges{changes})
 		return data.Bytes(), err
 	}
-	err := encoder.Encode(&storedStep{Reserved: s.Reserved, Place: s.Place, Lost: s.Lost, Changes: s.Changes, Renewals: s.Renewals})
-	received := storedStep{Headers: make([][]string, partSize)}
-	for part := range slices.Chunk(s.Received, partSize) {
-		received.hold(part)
-		err = errors.Join(err, encoder.Encode(&received))
+	err := encoder.Encode(&storedStep{
+		Reserved: storeReserved(s.Reserved), Place: storedPlace(s.Place), Lost: s.Lost, Changes: changes, Renewals: s.Renewals,
+	})
+	part := storedStep{Headers: make([][]string, partSize)}
+	for entries := range slices.Chunk(s.Received, partSize) {
+		part.setEntries(entries)
+		err = errors.Join(err, encoder.Encode(&part))
 	}
-	for part := range slices.Chunk(s.Plans, partSize) {
-		err = errors.Join(err, encoder.Encode(&storedStep{Plans: part}))
+	part = storedStep{}
+	for plans := range slices.Chunk(s.Plans, partSize) {
+		part.Plans = appendConverted(part.Plans[:0], plans, func(p *planned) storedPlanned { return storedPlanned{p.Index, storePlan(&p.Plan)} })
+		err = errors.Join(err, encoder.Encode(&part))
 	}
 	return data.Bytes(), err
 }
 
-// hold replaces the part's entries with no more than it had room for. It leaves
-// out of a log's entries what the log itself keeps.
-func (s *storedStep) hold(entries []Entry) {
-	s.Received, s.Headers = append(s.Received[:0], entries...), s.Headers[:len(entries)]
-	for i := range s.Received {
-		e, texts := &s.Received[i], s.Headers[i][:0]
-		if e.LogID != 0 {
-			e.Message, e.OriginalID = transport.Message{ID: e.Message.ID}, ""
+// setEntries replaces the part's entries, and reuses its buffers. Of a log's
+// entry it keeps only the id, because the log has the message.
+func (s *storedStep) setEntries(entries []Entry) {
+	s.Received, s.Headers = appendConverted(s.Received[:0], entries, storeEntry), s.Headers[:len(entries)]
+	for i := range entries {
+		e := &entries[i]
+		s.Headers[i] = s.Headers[i][:0]
+		if e.fromLog() {
+			s.Received[i].Message, s.Received[i].OriginalID = storedMessage{ID: e.Message.ID}, ""
+			continue
 		}
 		for name, h := range e.Message.Headers {
-			texts = append(texts, name, h.Type, h.Value)
+			s.Headers[i] = append(s.Headers[i], name, h.Type, h.Value)
 		}
-		e.Message.Headers, s.Headers[i] = nil, texts
 	}
 }
 
-// sizeHint is a little more than s usually takes when encoded.
+// sizeHint is a slight overestimate of the encoded size of s.
 func (s *step) sizeHint() int {
 	const types, change, overhead = 512, 48, 256
 	size := types + change*len(s.Changes)
 	for i := range s.Received {
-		if e := &s.Received[i]; e.LogID == 0 {
+		if e := &s.Received[i]; !e.fromLog() {
 			size += e.Size() + len(e.Message.Receipt) + overhead
 		}
 	}
@@ -109,19 +89,33 @@ func decodeStep(data []byte) (step, error) {
 	decoder := gob.NewDecoder(bytes.NewReader(data))
 	var part storedStep
 	err := decoder.Decode(&part)
-	s := step{Reserved: part.Reserved, Place: part.Place, Lost: part.Lost, Changes: part.Changes, Renewals: part.Renewals}
+	s := step{
+		Reserved: part.Reserved.load(), Place: wire.Place(part.Place), Lost: part.Lost,
+		Changes: appendConverted(nil, part.Changes, (*storedChange).load), Renewals: part.Renewals,
+	}
 	for err == nil {
 		if len(part.Headers) > len(part.Received) {
 			return s, errors.New("it has the headers of messages that it lacks")
 		}
+		first := len(s.Received)
+		s.Received = appendConverted(s.Received, part.Received, (*storedEntry).load)
 		for i, texts := range part.Headers {
-			part.Received[i].Message.Headers = headersOf(texts)
+			s.Received[first+i].Message.Headers = headersOf(texts)
 		}
-		s.Received, s.Plans = append(s.Received, part.Received...), append(s.Plans, part.Plans...)
+		s.Plans = appendConverted(s.Plans, part.Plans, func(p *storedPlanned) planned { return planned{p.Index, p.Plan.load()} })
 		part = storedStep{}
-		if err = decoder.Decode(&part); errors.Is(err, io.EOF) {
+		err = decoder.Decode(&part)
+		if errors.Is(err, io.EOF) {
 			return s, nil
 		}
 	}
 	return s, err
+}
+
+func appendConverted[From, To any](to []To, from []From, convert func(*From) To) []To {
+	to = slices.Grow(to, len(from))
+	for i := range from {
+		to = append(to, convert(&from[i]))
+	}
+	return to
 }

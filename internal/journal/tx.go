@@ -23,8 +23,8 @@ type dialect struct {
 	forUpdate string
 	// lockSchema keeps other processes out during a migration.
 	lockSchema []string
-	// lockShares takes a run's id, and orders the workers that divide its
-	// concurrency. The run's row would keep them waiting behind its pages.
+	// lockShares takes a run's id, and serializes the heartbeats of its workers.
+	// Locking the run's row instead would make them wait for page writes.
 	lockShares string
 	// hasJournal counts the tables named journal.
 	hasJournal string
@@ -59,12 +59,13 @@ func (t *tx) exec(query string, args ...any) int {
 	if t.err != nil {
 		return 0
 	}
-	var result sql.Result
-	if result, t.err = t.conn.ExecContext(t.ctx, query, args...); t.err != nil {
+	result, err := t.conn.ExecContext(t.ctx, query, args...)
+	if err != nil {
+		t.err = err
 		return 0
 	}
-	var changed int64
-	changed, t.err = result.RowsAffected()
+	changed, err := result.RowsAffected()
+	t.err = err
 	return int(changed)
 }
 
@@ -90,7 +91,8 @@ func (q query) each(visit func(), dest ...any) {
 	}
 	defer rows.Close()
 	for t.err == nil && rows.Next() {
-		if t.err = rows.Scan(dest...); t.err == nil {
+		t.err = rows.Scan(dest...)
+		if t.err == nil {
 			visit()
 		}
 	}
@@ -161,7 +163,7 @@ func sharedColumns(values []any, columns int) int {
 	return columns - 1
 }
 
-// tuples has later rows refer to the first for their shared columns.
+// tuples returns the placeholders of a VALUES list. Later rows reuse the first row's shared columns.
 func tuples(rows, columns, shared int) string {
 	later := ",("
 	for column := range shared {
@@ -170,8 +172,8 @@ func tuples(rows, columns, shared int) string {
 	return "(" + placeholders(columns) + ")" + strings.Repeat(later+placeholders(columns-shared)+")", rows-1)
 }
 
-// amongKeys calls do with "text IN (...)" and its arguments, for every key.
-func amongKeys[K string | []byte](t *tx, text string, first []any, keys []K, do func(text string, args []any)) {
+// forKeyChunks calls do with "text IN (...)" and its arguments, for every key.
+func forKeyChunks[K string | []byte](t *tx, text string, first []any, keys []K, do func(text string, args []any)) {
 	t.inChunks(len(keys), func(from, to int) {
 		args := slices.Clone(first)
 		for _, key := range keys[from:to] {

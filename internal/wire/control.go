@@ -29,7 +29,7 @@ type Order struct {
 // MemoKey is the memo field that holds a [Memo].
 const MemoKey = "redrive"
 
-// Memo is what can be read of a run while no worker answers.
+// Memo is the part of a run's progress that can be read without a worker.
 type Memo struct {
 	// Source and Target are ARNs once the run is open.
 	Source    string `json:"source"`
@@ -114,8 +114,8 @@ func WithdrawalOf(run string) string { return run + withdrawalSuffix }
 // FirstExecution is the Temporal run id in a run's name.
 func FirstExecution(run string) string { return strings.TrimSuffix(run, withdrawalSuffix) }
 
-// ReplayID names a replay after its target, which one replay feeds at a time.
-// A dry run feeds nothing, and so has an id of its own.
+// ReplayID names a replay after its target, so that only one replay sends to it at a time.
+// A dry run sends nothing, and so has an id of its own.
 func ReplayID(in redrive.ReplayInput) string {
 	if in.DryRun {
 		return WorkflowID(KindReplay, in.ToQueue) + "-dry-run"

@@ -29,7 +29,7 @@ func AddTotals(sum *redrive.Counts, more redrive.Counts) {
 	sum.Uncertain += more.Uncertain
 }
 
-// NoneSelected reports whether the selection passed over messages, and matched none.
+// NoneSelected reports whether the selection skipped messages, and matched none.
 func NoneSelected(n redrive.Counts) bool {
 	passedOver := n.Causes[string(cause.NotSelected)]
 	return passedOver > 0 && passedOver+n.Causes[string(cause.SelectFailed)] == n.Scanned

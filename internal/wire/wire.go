@@ -66,7 +66,7 @@ type Job struct {
 	Cursor  string `json:"cursor,omitempty"`
 	Start   string `json:"start,omitempty"`
 	Replace bool   `json:"replace,omitempty"`
-	// Follow lifts the end of a replay or a recording.
+	// Follow makes a replay or a recording wait for new messages instead of ending.
 	Follow bool `json:"follow,omitempty"`
 
 	LogMaxAge   time.Duration `json:"log_max_age,omitempty"`
@@ -97,9 +97,9 @@ type Opened struct {
 
 // Place is a position in a log.
 type Place struct {
-	// After is the id of the last entry behind the position.
+	// After is the id of the last entry before the position.
 	After int64 `json:"after"`
-	// Seek tells one placing of a cursor from another.
+	// Seek changes whenever someone moves the cursor.
 	Seek int64 `json:"seek,omitempty"`
 }
 
@@ -109,7 +109,7 @@ type Page struct {
 	Number int    `json:"number"`
 	// Limit is the most messages that the page may take.
 	Limit int `json:"limit"`
-	// Probe marks a page that expects nothing, and begins with only a few polls.
+	// Probe marks a page that checks whether the source is empty. It begins with only a few polls.
 	Probe bool `json:"probe,omitempty"`
 	// Place is where the page begins in a log.
 	Place Place `json:"place,omitzero"`
@@ -124,20 +124,20 @@ type Page struct {
 type Reserved struct {
 	// Taken messages are new to the run.
 	Taken int `json:"taken"`
-	// Others were met before or are out of scope; the Hold activity looks after them.
+	// Others were received before or are out of scope. The Hold activity keeps them hidden.
 	Others int `json:"others,omitempty"`
 	// Regained are the others that were skipped earlier and are now held again.
 	Regained  int `json:"regained,omitempty"`
 	Newcomers int `json:"newcomers,omitempty"`
 	// Repeated are the others that are published, or still in an open page.
 	Repeated int `json:"repeated,omitempty"`
-	// Dry means that a long poll, or the log, showed no more.
+	// Dry means that a long poll, or a read of the log, returned no more messages.
 	Dry bool `json:"dry,omitempty"`
 	// Capped means that the queue is at its limit of messages in flight.
 	Capped bool `json:"capped,omitempty"`
-	// Heavy means that bytes, not the count, bounded the page.
+	// Heavy means that the page reached its size in bytes before its Limit.
 	Heavy bool `json:"heavy,omitempty"`
-	// Lost means that a receive may have hidden messages that nobody holds.
+	// Lost means that a receive may have hidden messages whose receipts were not recorded.
 	Lost bool `json:"lost,omitempty"`
 	// Next is where the following page begins in a log. Its Seek differs from
 	// the page's when the cursor was moved.
@@ -148,7 +148,7 @@ type Reserved struct {
 
 // Prepared is the result of Reset.
 type Prepared struct {
-	// Ready is how many messages are to go, or would in a dry run.
+	// Ready is how many messages are to be sent, or would be in a dry run.
 	Ready int `json:"ready"`
 	// Targets are the ARNs of their queues.
 	Targets []string `json:"targets,omitempty"`
@@ -156,7 +156,7 @@ type Prepared struct {
 
 // Published is the result of Publish.
 type Published struct {
-	// Unfinished means that a message that was ready has not gone.
+	// Unfinished means that a message that was ready was not sent.
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Retried means that an earlier attempt died, perhaps while it was receiving.
 	Retried bool `json:"retried,omitempty"`
@@ -165,11 +165,11 @@ type Published struct {
 // Settled is the result of Ack: all that the page adds to the run.
 type Settled struct {
 	redrive.Counts
-	// Released messages went back uncounted.
+	// Released messages were made visible again, and are not counted.
 	Released int `json:"released,omitempty"`
 	// Holds is set when the page left messages for the Hold activity.
 	Holds bool `json:"holds,omitempty"`
-	// Suspect means that a message may come back although it is counted.
+	// Suspect means that a message that is already counted may be received again.
 	Suspect bool `json:"suspect,omitempty"`
 	// Lost is as in [Reserved], for receives made while publishing.
 	Lost bool `json:"lost,omitempty"`
@@ -190,7 +190,7 @@ type Halting struct {
 	Below int    `json:"below"`
 }
 
-// Holding asks for a run's held messages to be renewed or let go.
+// Holding asks for a run's held messages to be renewed or released.
 type Holding struct {
 	Run              string `json:"run"`
 	ReleaseAll       bool   `json:"release_all,omitempty"`
@@ -212,7 +212,7 @@ type Gauging struct {
 	Targets []string `json:"targets,omitempty"`
 }
 
-// Gauged are the counts of the deepest queue asked about.
+// Gauged is the result of Gauge: the counts of the deepest of the queues.
 type Gauged struct {
 	Name     string `json:"name"`
 	Visible  int    `json:"visible"`
