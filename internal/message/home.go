@@ -12,7 +12,7 @@ type home struct {
 	// ref is a queue's name, URL or ARN, or the ARN of something else. It is
 	// empty when the message does not name its consumer.
 	ref string
-	// unreachable is set when sending the message to a queue would not bring it home.
+	// unreachable is set when sending the message to a queue would not reach that consumer.
 	unreachable *cause.Fault
 }
 
@@ -21,7 +21,7 @@ func unreachableHome(ref string, c cause.Cause, what string) home {
 	return home{ref, &cause.Fault{Cause: c, Detail: what + "; move it to a queue with --to, or discard it"}}
 }
 
-// setOrigin takes the first origin that exists, in the order of trust.
+// setOrigin takes the most trusted origin that the message has.
 func (v *View) setOrigin(f facts) {
 	v.Origin = cmp.Or(f.originalQueue, v.recordedSource())
 	switch {

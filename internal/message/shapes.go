@@ -35,10 +35,10 @@ var shapes = []struct {
 type facts struct {
 	job, reason, error string
 	failedAt           time.Time
-	// home yields to the source that SQS recorded, which may be newer.
+	// home is used only if SQS recorded no source, since that may be newer.
 	home home
-	// originalQueue is an envelope's record of where it failed, and outranks that
-	// source. firstQueue is where it was first sent, and yields to everything.
+	// originalQueue is an envelope's record of where it failed, and is preferred
+	// to that source. firstQueue is where it was first sent, and is the last resort.
 	originalQueue, firstQueue string
 }
 

@@ -28,7 +28,7 @@ type View struct {
 	Unreachable *cause.Fault
 	// To is where the run would send the message. [ViewOf] leaves it empty.
 	To string
-	// SentAt looks through a requeue to the first send. FailedAt is SentAt
+	// SentAt is the first send, even after a requeue. FailedAt is SentAt
 	// unless the message records a time of failure.
 	SentAt, FailedAt time.Time
 	Redrives         int

@@ -3,17 +3,20 @@ package jsonscan
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 	"unsafe"
+
+	"github.com/tidwall/gjson"
 )
 
 // Decode returns text, which [Object] must have accepted, as jq values.
 // Numbers are json.Number, and so stay exact.
 func Decode(text string) any {
-	d := decoder{text: text}
+	d := decoder{rest: text}
 	return d.value()
 }
 
-// Document is decoded text that remembers how it was written, for [Document.Encode].
+// Document is a decoded value with the text of each of its arrays and objects, for [Document.Encode].
 type Document struct {
 	// Root is as [Decode] gives it. It must not be modified in place.
 	Root any
@@ -24,12 +27,12 @@ type Document struct {
 
 // NewDocument decodes text, which [Object] must have accepted.
 func NewDocument(text string) *Document {
-	d := decoder{text: text, sources: map[identity]Value{}}
+	d := decoder{rest: text, sources: map[identity]Value{}}
 	return &Document{Root: d.value(), text: text, sources: d.sources}
 }
 
-// identity tells one array or object from an equal one. jq copies what it
-// changes, so a container with a known identity is untouched, wherever it moved.
+// identity distinguishes an array or object from an equal copy. jq copies what it
+// changes, so a container with a known identity is unchanged, even if it moved.
 type identity struct {
 	address unsafe.Pointer // Never followed. It keeps the address from being reused.
 	length  int
@@ -40,68 +43,63 @@ func identify(container any) identity {
 	return identity{v.UnsafePointer(), v.Len()}
 }
 
-// decoder recurses no deeper than MaxDepth, since its text was scanned.
+// decoder reads valid JSON in one pass. Unlike encoding/json, it can record the
+// text of each array and object.
 type decoder struct {
-	text    string
-	i       int
+	rest    string
 	sources map[identity]Value
 }
 
 func (d *decoder) value() any {
-	start := skipSpace(d.text, d.i)
-	d.i = start
-	switch d.text[start] {
+	d.skipSeparators()
+	start := d.rest
+	switch start[0] {
 	case '{':
 		object := map[string]any{}
-		for d.more() {
-			key := d.string()
-			d.i = skipSpace(d.text, d.i) + 1
+		for d.rest = start[1:]; d.more(); {
+			key := unquote(d.scalar().Raw)
 			object[key] = d.value()
 		}
-		return d.remember(object, len(object), start)
+		return d.record(object, start)
 	case '[':
 		array := []any{}
-		for d.more() {
+		for d.rest = start[1:]; d.more(); {
 			array = append(array, d.value())
 		}
-		return d.remember(array, len(array), start)
-	case '"':
-		return d.string()
+		return d.record(array, start)
 	}
-	d.i = skipScalar(d.text, start)
-	switch d.text[start] {
-	case 't':
-		return true
-	case 'f':
-		return false
-	case 'n':
-		return nil
+	switch scalar := d.scalar(); scalar.Type {
+	case gjson.String:
+		return unquote(scalar.Raw)
+	case gjson.Number:
+		return json.Number(scalar.Raw)
+	default:
+		return scalar.Value()
 	}
-	return json.Number(d.text[start:d.i])
 }
 
-// more steps over a bracket or comma, and reports whether a member follows.
+func (d *decoder) skipSeparators() { d.rest = strings.TrimLeft(d.rest, whitespace+",:") }
+
+// more reports whether another member follows. If none does, it consumes the closing bracket.
 func (d *decoder) more() bool {
-	d.i = skipSpace(d.text, d.i)
-	if c := d.text[d.i]; c != '}' && c != ']' {
-		d.i = skipSpace(d.text, d.i+1)
-	}
-	if c := d.text[d.i]; c != '}' && c != ']' {
+	d.skipSeparators()
+	if d.rest[0] != '}' && d.rest[0] != ']' {
 		return true
 	}
-	d.i++
+	d.rest = d.rest[1:]
 	return false
 }
 
-func (d *decoder) string() string {
-	start := d.i
-	d.i = skipString(d.text, start)
-	return unquote(d.text[start:d.i])
+func (d *decoder) scalar() gjson.Result {
+	scalar := gjson.Parse(d.rest)
+	d.rest = d.rest[len(scalar.Raw):]
+	return scalar
 }
 
-func (d *decoder) remember(container any, length, start int) any {
-	if d.sources != nil && length > 0 { // Empty arrays share one address.
-		d.sources[identify(container)] = Value(d.text[start:d.i])
+// record stores the text of the container that began at start and has just ended.
+func (d *decoder) record(container any, start string) any {
+	if d.sources != nil && identify(container).length > 0 { // Empty arrays share one address.
+		d.sources[identify(container)] = Value(start[:len(start)-len(d.rest)])
 	}
 	return container
 }

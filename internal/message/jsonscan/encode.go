@@ -29,7 +29,7 @@ func Encode(value any, limit int) (string, error) {
 // its key order and spacing, and gains new keys at its end.
 func (d *Document) Encode(value any, limit int) (string, error) {
 	e := encoder{room: limit, sources: d.sources}
-	start, end := skipSpace(d.text, 0), len(strings.TrimRight(d.text, whitespace))
+	start, end := len(d.text)-len(strings.TrimLeft(d.text, whitespace)), len(strings.TrimRight(d.text, whitespace))
 	root := e.value(value, d.Root, Value(d.text[start:end]), 0)
 	return e.finish(d.text[:start]+string(root)+d.text[end:], limit)
 }
@@ -51,12 +51,13 @@ func (e *encoder) finish(text string, limit int) (string, error) {
 }
 
 func (e *encoder) spend(bytes int) {
-	if e.room -= bytes; e.room < 0 && e.err == nil {
+	e.room -= bytes
+	if e.room < 0 && e.err == nil {
 		e.err = ErrTooLong
 	}
 }
 
-// value writes v, which stands where old stood, written as oldText.
+// value encodes v. old is the value that it replaces, and oldText is how that was written.
 func (e *encoder) value(v, old any, oldText Value, depth int) Value {
 	if e.err != nil {
 		return "null"
@@ -64,7 +65,8 @@ func (e *encoder) value(v, old any, oldText Value, depth int) Value {
 	var text Value
 	switch v := v.(type) {
 	case map[string]any, []any:
-		if text = e.sources[identify(v)]; text == "" {
+		text = e.sources[identify(v)]
+		if text == "" {
 			return e.container(v, old, oldText, depth+1)
 		}
 	case nil:
@@ -72,7 +74,8 @@ func (e *encoder) value(v, old any, oldText Value, depth int) Value {
 	case bool:
 		text = Value(strconv.FormatBool(v))
 	case string:
-		if text = oldText; old != v {
+		text = oldText
+		if old != v {
 			text = Value(AppendString(nil, v))
 		}
 	default:

@@ -60,6 +60,21 @@ func TestNestingIsLimited(t *testing.T) {
 	require.ErrorIs(t, err, jsonscan.ErrTooDeep)
 }
 
+func TestOnlyBracketsOfValidJSONCountAsNesting(t *testing.T) {
+	deep := strings.Repeat("[", jsonscan.MaxDepth+1)
+	for text, want := range map[string]error{
+		`{"a":"\"` + deep + `"}`:                              nil,
+		"[" + strings.Repeat("{},", jsonscan.MaxDepth) + "1]": nil,
+		"plain text " + deep:                                  jsonscan.ErrSyntax,
+		strings.Repeat("{", jsonscan.MaxDepth+1):              jsonscan.ErrSyntax,
+		`{"a":` + deep + "oops":                               jsonscan.ErrTooDeep,
+		strings.Repeat(`{"a":[`, 100_000):                     jsonscan.ErrTooDeep,
+	} {
+		_, err := jsonscan.Object(text, nil)
+		assert.ErrorIs(t, err, want, "%.20s", text)
+	}
+}
+
 func TestValuesOfTheWrongTypeAreZero(t *testing.T) {
 	root, err := jsonscan.Object(`{"s":"x","n":7,"n":8,"huge":99999999999999999999,"list":[1,"b"]}`, nil)
 	require.NoError(t, err)

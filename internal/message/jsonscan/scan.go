@@ -4,7 +4,11 @@ package jsonscan
 
 import (
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // MaxDepth is how deep arrays and objects may nest. Code that recurses over
@@ -41,191 +45,60 @@ func (ms Members) Get(key string) Value {
 }
 
 // Object checks that text is one JSON value and, if that is an object, appends
-// its members to into. It makes one pass, without recursion.
-func Object(text string, into Members) (Members, error) { return scan(text, '{', into) }
+// its members to into.
+func Object(text string, into Members) (Members, error) {
+	if err := checkDepth(text); err != nil {
+		return nil, err
+	}
+	if !gjson.Valid(text) {
+		return nil, ErrSyntax
+	}
+	root := gjson.Parse(text)
+	if !root.IsObject() {
+		return into, nil
+	}
+	return appendMembers(into, root), nil
+}
 
-// scan checks text, and collects the members of its root if that opens with collect.
-func scan(text string, collect byte, into Members) (Members, error) {
-	var (
-		closers    [MaxDepth]byte
-		depth      int
-		member     Member
-		valueStart int
-	)
-	i := skipSpace(text, 0)
-	collecting := at(text, i) == collect
-	for {
-		// A member or the root begins at i.
-		if depth == 1 {
-			member.start = i
+// appendMembers appends the members of a valid object, or the elements of a valid array.
+func appendMembers(into Members, container gjson.Result) Members {
+	for key, value := range container.ForEach {
+		m := Member{Value: Value(value.Raw), start: value.Index, end: value.Index + len(value.Raw)}
+		if key.Type == gjson.String {
+			m.Key, m.start = unquote(key.Raw), key.Index
 		}
-		if depth > 0 && closers[depth-1] == '}' {
-			end := skipString(text, i)
-			if end < 0 {
-				return nil, ErrSyntax
-			}
-			if depth == 1 && collecting {
-				member.Key = unquote(text[i:end])
-			}
-			if i = skipSpace(text, end); at(text, i) != ':' {
-				return nil, ErrSyntax
-			}
-			i = skipSpace(text, i+1)
-		}
-		if depth == 1 {
-			valueStart = i
-		}
-		if c := at(text, i); c == '{' || c == '[' {
-			if depth == MaxDepth {
-				return nil, ErrTooDeep
-			}
-			closer := c + 2 // In ASCII each closing bracket is two past its opening one.
-			if i = skipSpace(text, i+1); at(text, i) != closer {
-				closers[depth] = closer
-				depth++
-				continue
-			}
+		into = append(into, m)
+	}
+	return into
+}
+
+// checkDepth refuses text that nests deeper than MaxDepth, because gjson recurses
+// without a limit. The error is ErrSyntax if the text stops being JSON before that depth.
+func checkDepth(text string) error {
+	if strings.Count(text, "{")+strings.Count(text, "[") <= MaxDepth {
+		return nil
+	}
+	var closers []byte
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
 			i++
-		} else if i = skipScalar(text, i); i < 0 {
-			return nil, ErrSyntax
-		}
-
-		// A value ends at i, and so may the containers around it.
-		for {
-			if depth == 1 && collecting {
-				member.Value, member.end = Value(text[valueStart:i]), i
-				into = append(into, member)
-			}
-			i = skipSpace(text, i)
-			if depth == 0 {
-				if i < len(text) {
-					return nil, ErrSyntax
-				}
-				return into, nil
-			}
-			if at(text, i) != closers[depth-1] {
-				break
-			}
-			depth--
-			i++
-		}
-		if at(text, i) != ',' {
-			return nil, ErrSyntax
-		}
-		i = skipSpace(text, i+1)
-	}
-}
-
-// at is text[i], or past the end a byte that no token may hold.
-func at(text string, i int) byte {
-	if i < len(text) {
-		return text[i]
-	}
-	return 0
-}
-
-func skipSpace(text string, i int) int {
-	for i < len(text) && text[i] <= ' ' && (text[i] == ' ' || text[i] == '\n' || text[i] == '\t' || text[i] == '\r') {
-		i++
-	}
-	return i
-}
-
-// skipScalar returns the end of the string, number or literal at i, or -1.
-func skipScalar(text string, i int) int {
-	var literal string
-	switch at(text, i) {
-	case '"':
-		return skipString(text, i)
-	case 't':
-		literal = "true"
-	case 'f':
-		literal = "false"
-	case 'n':
-		literal = "null"
-	default:
-		return skipNumber(text, i)
-	}
-	if end := i + len(literal); end <= len(text) && text[i:end] == literal {
-		return end
-	}
-	return -1
-}
-
-// plain marks the bytes that stand for themselves in a string.
-var plain = func() (table [256]bool) {
-	for c := ' '; c < 256; c++ {
-		table[c] = c != '"' && c != '\\'
-	}
-	return table
-}()
-
-func skipString(text string, i int) int {
-	if at(text, i) != '"' {
-		return -1
-	}
-	for i++; ; {
-		for i < len(text) && plain[text[i]] {
-			i++
-		}
-		if c := at(text, i); c == '"' {
-			return i + 1
-		} else if c != '\\' {
-			return -1
-		}
-		switch at(text, i+1) {
-		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
-			i += 2
-		case 'u':
-			if _, ok := hexRune(text, i+2); !ok {
-				return -1
-			}
-			i += 6
+		case quoted:
+		case c == '}' || c == ']':
+			closers = closers[:max(len(closers)-1, 0)]
+		case c != '{' && c != '[':
+		case len(closers) < MaxDepth:
+			closers = append(closers, c+2) // In ASCII each closing bracket is two past its opening one.
 		default:
-			return -1
+			slices.Reverse(closers)
+			if gjson.Valid(text[:i] + "[]" + string(closers)) {
+				return ErrTooDeep
+			}
+			return ErrSyntax
 		}
 	}
-}
-
-func hexRune(text string, i int) (rune, bool) {
-	if i+4 > len(text) {
-		return 0, false
-	}
-	n, err := strconv.ParseUint(text[i:i+4], 16, 16)
-	return rune(n), err == nil
-}
-
-func skipNumber(text string, i int) int {
-	if at(text, i) == '-' {
-		i++
-	}
-	if at(text, i) == '0' {
-		i++
-	} else if i = skipDigits(text, i); i < 0 {
-		return -1
-	}
-	if at(text, i) == '.' {
-		if i = skipDigits(text, i+1); i < 0 {
-			return -1
-		}
-	}
-	if c := at(text, i); c != 'e' && c != 'E' {
-		return i
-	}
-	if c := at(text, i+1); c == '+' || c == '-' {
-		i++
-	}
-	return skipDigits(text, i+1)
-}
-
-// skipDigits returns the end of one or more digits, or -1.
-func skipDigits(text string, start int) int {
-	i := start
-	for i < len(text) && text[i]-'0' <= 9 {
-		i++
-	}
-	if i == start {
-		return -1
-	}
-	return i
+	return nil
 }

@@ -1,11 +1,13 @@
 package jsonscan
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 )
 
 // Value is the text of one valid JSON value, or "" for one that is absent.
@@ -13,10 +15,10 @@ import (
 type Value string
 
 // IsObject reports whether v is an object.
-func (v Value) IsObject() bool { return at(string(v), 0) == '{' }
+func (v Value) IsObject() bool { return strings.HasPrefix(string(v), "{") }
 
 // IsString reports whether v is a string.
-func (v Value) IsString() bool { return at(string(v), 0) == '"' }
+func (v Value) IsString() bool { return strings.HasPrefix(string(v), `"`) }
 
 // Text returns the string that v stands for. It may share v's memory.
 func (v Value) Text() string {
@@ -39,49 +41,30 @@ func (v Value) Int() (int64, bool) {
 }
 
 // Members appends the members of an object to into.
-func (v Value) Members(into Members) Members { return v.children('{', into) }
+func (v Value) Members(into Members) Members { return v.children("{", into) }
 
 // Elements returns the elements of an array.
-func (v Value) Elements() Members { return v.children('[', nil) }
+func (v Value) Elements() Members { return v.children("[", nil) }
 
 // Get returns one member of an object. For several, use Members.
 func (v Value) Get(key string) Value { return v.Members(make(Members, 0, 8)).Get(key) }
 
-func (v Value) children(opener byte, into Members) Members {
-	if at(string(v), 0) != opener {
+func (v Value) children(opener string, into Members) Members {
+	if !strings.HasPrefix(string(v), opener) {
 		return nil
 	}
-	members, _ := scan(string(v), opener, into) // A Value is valid.
-	return members
+	return appendMembers(into, gjson.Parse(string(v)))
 }
 
-// unquote decodes a valid JSON string. Half a surrogate pair becomes U+FFFD.
+// unquote decodes a valid JSON string. Half a surrogate pair becomes U+FFFD,
+// where gjson would also drop the escape that follows it.
 func unquote(quoted string) string {
-	s := quoted[1 : len(quoted)-1]
-	i := strings.IndexByte(s, '\\')
-	if i < 0 {
-		return s
+	if !strings.Contains(quoted, `\`) {
+		return quoted[1 : len(quoted)-1]
 	}
-	var out strings.Builder
-	out.Grow(len(s))
-	for ; i >= 0; i = strings.IndexByte(s, '\\') {
-		out.WriteString(s[:i])
-		if c := s[i+1]; c != 'u' {
-			out.WriteByte("\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, c)])
-			s = s[i+2:]
-			continue
-		}
-		r, _ := hexRune(s, i+2)
-		if s = s[i+6:]; utf16.IsSurrogate(r) && strings.HasPrefix(s, `\u`) {
-			low, _ := hexRune(s, 2)
-			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
-				s = s[6:]
-			}
-		}
-		out.WriteRune(r)
-	}
-	out.WriteString(s)
-	return out.String()
+	var text string
+	_ = json.Unmarshal([]byte(quoted), &text) // It is valid.
+	return text
 }
 
 // AppendString appends s as a JSON string that holds only characters that SQS
@@ -90,7 +73,7 @@ func AppendString(out []byte, s string) []byte {
 	out = append(out, '"')
 	copied := 0
 	for i := 0; i < len(s); {
-		if c := s[i]; c < 0x7f && plain[c] {
+		if c := s[i]; ' ' <= c && c <= '~' && c != '"' && c != '\\' {
 			i++
 			continue
 		}

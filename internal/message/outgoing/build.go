@@ -110,8 +110,8 @@ func nextStamp(v *message.View, run string) stamp.Stamp {
 	return s
 }
 
-// draft is a message that takes headers while they fit. It has none to take
-// when its Headers are nil.
+// draft is a message that takes headers while they fit. It takes none when its
+// Headers are nil.
 type draft struct {
 	transport.Outgoing
 	size, limit int
