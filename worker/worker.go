@@ -57,12 +57,14 @@ func Register(ctx context.Context, c client.Client, w temporalworker.Registry, o
 		return nil, err
 	}
 	if options.Transport == nil {
-		if options.Transport, err = sqs.New(ctx); err != nil {
+		options.Transport, err = sqs.New(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if options.StateDir == "" && options.JournalURL == "" {
-		if options.StateDir, err = journal.DefaultStateDir(); err != nil {
+		options.StateDir, err = journal.DefaultStateDir()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -84,6 +86,6 @@ func Register(ctx context.Context, c client.Client, w temporalworker.Registry, o
 // JournalID is the value of [redrive.Execution.JournalID] that pins a run to this worker's journal.
 func (w *Worker) JournalID() string { return w.journalID }
 
-// Close settles the pages in hand, which causes no duplicate, and closes the
+// Close settles the open pages, which causes no duplicate, and closes the
 // journal. Call it after stopping your Temporal worker, and before closing its client.
 func (w *Worker) Close() error { return w.close() }

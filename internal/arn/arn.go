@@ -2,6 +2,7 @@
 package arn
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"regexp"
@@ -78,15 +79,9 @@ func Name(ref string) string {
 
 // Within fills the parts that q lacks from home.
 func (q Queue) Within(home Queue) Queue {
-	if q.Partition == "" {
-		q.Partition = home.Partition
-	}
-	if q.Region == "" {
-		q.Region = home.Region
-	}
-	if q.Account == "" {
-		q.Account = home.Account
-	}
+	q.Partition = cmp.Or(q.Partition, home.Partition)
+	q.Region = cmp.Or(q.Region, home.Region)
+	q.Account = cmp.Or(q.Account, home.Account)
 	return q
 }
 

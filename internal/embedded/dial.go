@@ -39,7 +39,7 @@ func (s *Server) DialOptions() []grpc.DialOption {
 	return append(dialOptions(s.dial), grpc.WithDefaultCallOptions(grpc.WaitForReady(true)))
 }
 
-// dial connects only while a host vouches for the port: in between, it could be anyone's.
+// dial connects only while a host holds the serving lock. At other times another program could have the port.
 func (s *Server) dial(ctx context.Context, address string) (net.Conn, error) {
 	serving, err := s.folder.held(servingLock)
 	if err != nil {
@@ -48,7 +48,7 @@ func (s *Server) dial(ctx context.Context, address string) (net.Conn, error) {
 	if serving {
 		return dialTCP(ctx, address)
 	}
-	if err := s.takeoverErr.Load(); err != nil {
+	if err := s.takeoverErr.Load(); err != nil && *err != nil {
 		return nil, *err
 	}
 	return nil, errors.New("the embedded Temporal server is not running")

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
 )
 
@@ -29,7 +30,7 @@ const (
 	takeoverRetry = 500 * time.Millisecond
 )
 
-// Server is one process's share in the server of a state folder.
+// Server is one process's membership of the server of a state folder.
 type Server struct {
 	folder   folder
 	address  string
@@ -73,19 +74,9 @@ func join(ctx context.Context, stateDir string) (*Server, error) {
 	defer cancel()
 
 	s := &Server{folder: f, member: f.lock(membersLock), allUsers: f.lock(allUsersLock)}
-	for {
-		joined, err := s.tryJoin(ctx)
-		if joined {
-			break
-		}
-		if err == nil {
-			err = sleep(ctx, lockPoll)
-		}
-		if err != nil {
-			return nil, errors.Join(err, s.leave())
-		}
+	if err := poll(ctx, func() (bool, error) { return s.tryJoin(ctx) }); err != nil {
+		return nil, errors.Join(err, s.leave())
 	}
-
 	s.startStandby()
 	return s, nil
 }
@@ -97,7 +88,8 @@ func (s *Server) tryJoin(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	var err error
-	if s.host, err = tryHost(ctx, s.folder); err != nil {
+	s.host, err = tryHost(ctx, s.folder)
+	if err != nil {
 		return false, err
 	}
 	if serving, err := s.folder.held(servingLock); !serving {
@@ -127,16 +119,18 @@ func (s *Server) startStandby() {
 
 // standBy waits for the host to go and takes its place, unless this is the host.
 func (s *Server) standBy(ctx context.Context) {
-	for delay := lockPoll; s.host == nil && sleep(ctx, delay) == nil; {
-		var err error
-		if s.host, err = tryHost(ctx, s.folder); err != nil {
-			s.takeoverErr.Store(&err)
-			delay = takeoverRetry
-		} else {
-			s.takeoverErr.Store(nil)
-			delay = lockPoll
-		}
+	if s.host != nil {
+		return
 	}
+	_ = poll(ctx, func() (bool, error) { // It fails only when Close cancels ctx.
+		var err error
+		s.host, err = tryHost(ctx, s.folder)
+		s.takeoverErr.Store(&err)
+		if err != nil {
+			return false, &backoff.RetryAfterError{Duration: takeoverRetry}
+		}
+		return s.host != nil, nil
+	})
 }
 
 // Address returns the server's host:port, which stays the same until Close.
@@ -161,11 +155,20 @@ func (s *Server) leave() error {
 	return err
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+var errNotYet = errors.New("not done yet")
+
+// poll calls done every lockPoll until it reports true or fails, or ctx ends.
+// A [backoff.RetryAfterError] only lengthens the next wait.
+func poll(ctx context.Context, done func() (bool, error)) error {
+	_, err := backoff.Retry(ctx, func() (bool, error) {
+		ok, err := done()
+		if _, later := errors.AsType[*backoff.RetryAfterError](err); err != nil && !later {
+			return false, backoff.Permanent(err)
+		}
+		if err == nil && !ok {
+			return false, errNotYet
+		}
+		return ok, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(lockPoll)), backoff.WithMaxElapsedTime(0))
+	return err
 }

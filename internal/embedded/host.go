@@ -50,7 +50,8 @@ func (h *host) start(ctx context.Context, f folder) (err error) {
 	var reserved reservation
 	defer reserved.release()
 	stored := m.Ports
-	if m.Ports, err = reserved.claim(ctx, f, stored); err != nil {
+	m.Ports, err = reserved.claim(ctx, f, stored)
+	if err != nil {
 		return err
 	}
 	if m.Ports != stored {
@@ -80,10 +81,8 @@ func (h *host) start(ctx context.Context, f folder) (err error) {
 		drain.begin()
 		return server.Stop()
 	})
-	for probe(ctx, m.Ports.frontend(), dialTCP) != nil {
-		if err := sleep(ctx, lockPoll); err != nil {
-			return err
-		}
+	if err := poll(ctx, func() (bool, error) { return probe(ctx, m.Ports.frontend(), dialTCP) == nil, nil }); err != nil {
+		return err
 	}
 
 	// Others take this lock for an instant to test it, so it may need several tries.
@@ -108,7 +107,8 @@ func launch(logger *serverLog, options []temporal.ServerOption) (temporal.Server
 			}
 		}()
 		var err error
-		if server, err = temporal.NewServer(options...); err == nil {
+		server, err = temporal.NewServer(options...)
+		if err == nil {
 			err = server.Start()
 		}
 		done <- err

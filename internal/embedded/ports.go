@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 const (
@@ -63,7 +65,8 @@ func (r *reservation) claim(ctx context.Context, f folder, p ports) (ports, erro
 		if *port != 0 && r.add(*port) == nil {
 			continue
 		}
-		if *port, err = r.pick(p.Frontend, p.History, p.Matching, p.Worker); err != nil {
+		*port, err = r.pick(p.Frontend, p.History, p.Matching, p.Worker)
+		if err != nil {
 			return p, err
 		}
 	}
@@ -71,19 +74,12 @@ func (r *reservation) claim(ctx context.Context, f folder, p ports) (ports, erro
 }
 
 func (r *reservation) await(ctx context.Context, port int) error {
-	deadline := time.Now().Add(portGrace)
-	for {
-		err := r.add(port)
-		if err == nil {
-			return nil
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("another program took port %d, which running redrive processes rely on: free it, or stop them (%w)", port, err)
-		}
-		if err := sleep(ctx, lockPoll); err != nil {
-			return err
-		}
+	_, err := backoff.Retry(ctx, func() (int, error) { return port, r.add(port) },
+		backoff.WithBackOff(backoff.NewConstantBackOff(lockPoll)), backoff.WithMaxElapsedTime(portGrace))
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("another program took port %d, which running redrive processes rely on: free it, or stop them (%w)", port, err)
 	}
+	return err
 }
 
 func (r *reservation) pick(except ...int) (int, error) {
@@ -93,7 +89,8 @@ func (r *reservation) pick(except ...int) (int, error) {
 		if slices.Contains(except, port) {
 			continue
 		}
-		if err = r.add(port); err == nil {
+		err = r.add(port)
+		if err == nil {
 			return port, nil
 		}
 	}

@@ -99,7 +99,7 @@ func (s *store) setUp() error {
 }
 
 // close really closes the connection, which the plugin never does and has no
-// call for. Left open, a stopped server's stragglers could write under the next
+// call for. Left open, a stopped server's goroutines could write under the next
 // host, and Windows could not remove the folder.
 func (s *store) close() error {
 	if field := reflect.Indirect(reflect.ValueOf(s.db)).FieldByName("db"); field.Kind() == reflect.Pointer {

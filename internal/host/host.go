@@ -1,4 +1,4 @@
-// Package host puts a pipeline engine to work for Temporal. It is package
+// Package host runs a pipeline engine on Temporal workers. It is package
 // worker with the settings that only our own binary needs.
 package host
 
@@ -19,8 +19,8 @@ import (
 	"github.com/redrive-sqs/redrive/workflows"
 )
 
-// stopPatience bounds each stage of a stop: the steps' return, then the settling of their pages.
-const stopPatience = 12 * time.Second
+// stopTimeout bounds each stage of a stop: the steps' return, then the settling of their pages.
+const stopTimeout = 12 * time.Second
 
 // Config is what a host serves, and with what. The caller closes the journal, after the host.
 type Config struct {
@@ -38,8 +38,8 @@ type Host struct {
 	engine  *pipeline.Engine
 	workers []worker.Worker
 
-	stopKeeping context.CancelFunc
-	keeping     sync.WaitGroup
+	stopPruning context.CancelFunc
+	pruning     sync.WaitGroup
 	stop        func() error
 }
 
@@ -71,20 +71,20 @@ func Attach(c client.Client, entry worker.Registry, config Config) (*Host, error
 	pages := worker.New(c, queue, options)
 	activities.RegisterJournal(pages, h.engine)
 	var ctx context.Context
-	ctx, h.stopKeeping = context.WithCancel(context.Background())
+	ctx, h.stopPruning = context.WithCancel(context.Background())
 	if err := pages.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("poll the task queue %q: %w", queue, err), h.Stop())
 	}
 	h.workers = append(h.workers, pages)
 	if config.Housekeeping {
-		h.keeping.Go(func() { keepHouse(ctx, config.Journal, config.Logger) })
+		h.pruning.Go(func() { pruneEveryMinute(ctx, config.Journal, config.Logger) })
 	}
 	return h, nil
 }
 
 func (c Config) workerOptions() worker.Options {
 	options := c.Temporal
-	options.WorkerStopTimeout = stopPatience
+	options.WorkerStopTimeout = stopTimeout
 	// The default of 80% of the timeout leaves a busy machine one second to get a heartbeat through.
 	options.MaxHeartbeatThrottleInterval = 2 * time.Second
 	// A workflow cached on a dead worker moves on this soon.
@@ -97,15 +97,15 @@ func (c Config) workerOptions() worker.Options {
 func (h *Host) Stop() error { return h.stop() }
 
 func (h *Host) shutDown() error {
-	h.stopKeeping()
+	h.stopPruning()
 	h.engine.Drain()
 	var stopping sync.WaitGroup
 	for _, w := range h.workers {
 		stopping.Go(w.Stop)
 	}
 	stopping.Wait()
-	h.keeping.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), stopPatience)
+	h.pruning.Wait()
+	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
 	return h.engine.Close(ctx)
 }

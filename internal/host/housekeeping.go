@@ -9,10 +9,10 @@ import (
 	"github.com/redrive-sqs/redrive/internal/journal"
 )
 
-func keepHouse(ctx context.Context, j *journal.Journal, logger *slog.Logger) {
+func pruneEveryMinute(ctx context.Context, j *journal.Journal, logger *slog.Logger) {
 	const every = time.Minute
 	for {
-		if err := tidy(ctx, j); err != nil && ctx.Err() == nil {
+		if err := prune(ctx, j); err != nil && ctx.Err() == nil {
 			cmp.Or(logger, slog.Default()).Warn("The journal was not pruned.", "error", err)
 		}
 		select {
@@ -23,7 +23,7 @@ func keepHouse(ctx context.Context, j *journal.Journal, logger *slog.Logger) {
 	}
 }
 
-func tidy(ctx context.Context, j *journal.Journal) error {
+func prune(ctx context.Context, j *journal.Journal) error {
 	logs, err := j.Logs(ctx)
 	if err != nil {
 		return err

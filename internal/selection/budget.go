@@ -12,7 +12,7 @@ const (
 	// timeLimit is how long a program may run on one message.
 	timeLimit = time.Second
 	// maxCharge is the most that one gap between checks counts toward
-	// timeLimit, so that a process that was suspended blames no message.
+	// timeLimit, so that a process that was suspended does not fail a message.
 	maxCharge = timeLimit / 4
 	// stepsPerCheck is fewer instructions than a loop needs to double a value twice.
 	stepsPerCheck = 16
@@ -39,7 +39,7 @@ const (
 var running = make(chan struct{}, 4)
 
 // suspects admits one program at a time. Go measures only the whole heap, so
-// this keeps one program's appetite from being charged to another.
+// this keeps one program's memory from being charged to another.
 var suspects = make(chan struct{}, 1)
 
 var closed = func() chan struct{} {

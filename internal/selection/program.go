@@ -22,8 +22,8 @@ type program struct {
 	overruns  overruns
 }
 
-// compile takes ignoresBody to say whether the program can do without .body.
-func compile(option string, c cause.Cause, text string, ignoresBody func(*gojq.Query) bool) (*program, error) {
+// compile compiles the value of an option. skipsBody reports whether the program can run without .body.
+func compile(option string, c cause.Cause, text string, skipsBody func(*gojq.Query) bool) (*program, error) {
 	query, err := gojq.Parse(text)
 	if err != nil {
 		where := ""
@@ -33,8 +33,9 @@ func compile(option string, c cause.Cause, text string, ignoresBody func(*gojq.Q
 		return nil, fmt.Errorf("%s %.100q is not valid jq: %.100s%s; check its brackets, and put strings in double quotes",
 			option, text, err.Error(), where)
 	}
-	p := &program{option: option, cause: c, needsBody: !ignoresBody(query)}
-	if p.code, err = compileGuarded(query); err != nil {
+	p := &program{option: option, cause: c, needsBody: !skipsBody(query)}
+	p.code, err = compileGuarded(query)
+	if err != nil {
 		return nil, fmt.Errorf("%s %.100q cannot run: %.100s; begin fields with a dot, as in .job, and put strings in double quotes",
 			option, text, err.Error())
 	}
@@ -52,11 +53,11 @@ func (p *program) fault(what string) *cause.Fault {
 	return &cause.Fault{Cause: p.cause, Detail: p.option + " " + what}
 }
 
-// run returns the first results that are wanted, up to most.
-func (p *program) run(ctx context.Context, input any, most int, wanted func(any) bool) ([]any, *cause.Fault) {
+// run returns the first results for which wanted is true, up to limit.
+func (p *program) run(ctx context.Context, input any, limit int, wanted func(any) bool) ([]any, *cause.Fault) {
 	results, err := supervise(ctx, func(ctx context.Context) ([]any, error) {
 		var results []any
-		for iter := p.code.RunWithContext(ctx, input); len(results) < most; {
+		for iter := p.code.RunWithContext(ctx, input); len(results) < limit; {
 			result, ok := iter.Next()
 			if !ok {
 				break
@@ -91,8 +92,8 @@ func (p *program) one(ctx context.Context, input any) (any, *cause.Fault) {
 	return results[0], nil
 }
 
-// errorKinds maps words in gojq's errors, which quote values, to words that do
-// not. The first that matches counts.
+// errorKinds replace gojq's errors, which may quote a message, with text that
+// does not. The first phrase that matches is used.
 var errorKinds = []struct{ phrase, kind string }{
 	{"expected an object", "used a field of something that is no object; test its type first, or add ? as in .body.x?"},
 	{"expected an array", "indexed something that is no array; add ? to skip such messages, as in .body[0]?"},

@@ -6,14 +6,14 @@ import (
 	"sync/atomic"
 )
 
-// mostOverruns is on how many messages in a row a program may pass a limit.
+// maxOverruns is on how many messages in a row a program may pass a limit.
 // After that the program is at fault, and not the messages.
-const mostOverruns = 5
+const maxOverruns = 5
 
 // overruns counts the messages in a row on which one program passed a limit.
 type overruns struct {
 	inARow atomic.Int32
-	// tooMany is set once there were mostOverruns, and stays set.
+	// tooMany is set once there were maxOverruns, and stays set.
 	tooMany atomic.Pointer[error]
 }
 
@@ -23,9 +23,9 @@ func (o *overruns) record(option string, err error) {
 	case errors.Is(err, errCancelled):
 	case !errors.Is(err, errTime) && !errors.Is(err, errMemory):
 		o.inARow.Store(0)
-	case o.inARow.Add(1) == mostOverruns:
+	case o.inARow.Add(1) == maxOverruns:
 		runaway := fmt.Errorf("%s passed its limit of time or memory on %d messages in a row, and the rest were left alone; "+
-			"look for a loop that never ends or a value that keeps growing", option, mostOverruns)
+			"look for a loop that never ends or a value that keeps growing", option, maxOverruns)
 		o.tooMany.Store(&runaway)
 	}
 }

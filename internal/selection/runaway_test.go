@@ -16,10 +16,10 @@ func TestOnlyOverrunsInARowMakeARunaway(t *testing.T) {
 		}
 	}
 	const huge, small, wrongType = `{"n":500000000}`, `{"n":1}`, `{"n":[]}`
-	applyTo(wrongType, 2*mostOverruns)
-	applyTo(huge, mostOverruns-1)
+	applyTo(wrongType, 2*maxOverruns)
+	applyTo(huge, maxOverruns-1)
 	applyTo(small, 1)
-	applyTo(huge, mostOverruns-1)
+	applyTo(huge, maxOverruns-1)
 	require.NoError(t, transform.Runaway())
 
 	applyTo(huge, 1)

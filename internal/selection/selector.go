@@ -54,8 +54,8 @@ func Compile(s redrive.Selection, now time.Time, predicates map[string]redrive.P
 	return sel, nil
 }
 
-// Check is for a client, which cannot know the worker's predicates: it reports
-// everything else that compiling would. An empty program is none.
+// Check reports every error that compiling would, except an unknown predicate,
+// since a client cannot know the worker's. An empty program is skipped.
 func Check(s redrive.Selection, transform, groupBy string) error {
 	now := time.Now()
 	s.Predicate = ""
@@ -177,7 +177,7 @@ func (s *Selector) filterError(pattern string) error {
 
 func (s *Selector) setProgram(text string) (err error) {
 	if text != "" {
-		s.program, err = compile("select", cause.SelectFailed, text, blindToBody)
+		s.program, err = compile("select", cause.SelectFailed, text, ignoresBody)
 	}
 	return err
 }
@@ -186,7 +186,8 @@ func (s *Selector) setPredicate(name string, predicates map[string]redrive.Predi
 	if name == "" {
 		return nil
 	}
-	if s.predicate = predicates[name]; s.predicate != nil {
+	s.predicate = predicates[name]
+	if s.predicate != nil {
 		return nil
 	}
 	if len(predicates) == 0 {

@@ -179,10 +179,10 @@ func TestTheBodyIsSkippedOnlyWhenItCannotMatter(t *testing.T) {
 			assert.Equal(t, want, proof(query), program)
 		}
 	}
-	proves(blindToBody, true,
+	proves(ignoresBody, true,
 		`.job == "x" and (.error | test("y") | not)`, `.attributes["a-b"]`, `{job, r: .reason}`, `[.job, -.age]`, `"\(.job)"`,
 		`if .age > 1 then .job else now end`, `.attributes | .body`)
-	proves(blindToBody, false,
+	proves(ignoresBody, false,
 		`.`, `..`, `.[]`, `.body`, `."body"`, `.["body"]`, `.["bo" + "dy"]`, `{body}`, `{"body"}`, `{(.body): 1}`, `{"\(.body)": 1}`,
 		`"\(.)"`, `@json`, `tojson`, `length`, `.attributes[.body]`, `.attributes."\(.body)"`, `.job[:.body]`, `(.job, .) | .body`,
 		`.job as $j | .body`, `if .job then 1 end | .body`, `def now: .body; now`, `(.job = 1) | .body`, `.job // .body`, `try .body`)

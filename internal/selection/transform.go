@@ -53,7 +53,7 @@ func CompileTransform(program string, now time.Time) (*Transform, error) {
 
 // Apply runs the program on v, which it does not modify. Whatever the program
 // leaves alone keeps its bytes. A body that it sets to a string is sent as that
-// text, unless the body was a JSON string. The bypass header outlives any edit:
+// text, unless the body was a JSON string. The bypass header is always kept:
 // only clear_bypass removes it.
 func (t *Transform) Apply(ctx context.Context, v *message.View) (Edit, *cause.Fault) {
 	input := v.JQWithoutBody(t.now)
@@ -83,14 +83,17 @@ func (t *Transform) edit(v *message.View, input map[string]any, document *jsonsc
 	}
 	was, m := v.Message, v.Message
 	if t.program.needsBody {
-		if m.Body, err = editedBody(output["body"], document); err != nil {
+		m.Body, err = editedBody(output["body"], document)
+		if err != nil {
 			return Edit{}, err
 		}
 	}
-	if m.Headers, err = editedHeaders(output["attributes"], was.Headers); err != nil {
+	m.Headers, err = editedHeaders(output["attributes"], was.Headers)
+	if err != nil {
 		return Edit{}, err
 	}
-	if m.Group, err = text(output["group"]); err != nil && output["group"] != nil {
+	m.Group, err = text(output["group"])
+	if err != nil && output["group"] != nil {
 		return Edit{}, fmt.Errorf("set .group to %w", err)
 	}
 	to, _ := output["to"].(string)
@@ -128,7 +131,7 @@ func asView(result any, input map[string]any) (map[string]any, error) {
 	return output, nil
 }
 
-// editedBody takes the document of the old body, or nil if that was no JSON.
+// editedBody encodes the new body. document is the old body, or nil if that was not JSON.
 func editedBody(body any, document *jsonscan.Document) (string, error) {
 	var old any = ""
 	if document != nil {

@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestEachBaselineMovesEveryMessageNoFasterThanTheLatencyAllows(t *testing.T) {
-	const lanes = 4
+	const workers = 4
 	for name, c := range map[string]struct {
 		loop          baseline
 		groups        int
@@ -30,10 +30,10 @@ func TestEachBaselineMovesEveryMessageNoFasterThanTheLatencyAllows(t *testing.T)
 		"bare": {bareLoop, 0, 3}, "sdk": {sdkLoop, 0, 3}, "fifo": {bareLoop, 4, 12}, "sending": {sendingLoop, 0, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := withTrial(t.Context(), scenario{load: Load{Messages: 120, Groups: c.groups}, concurrency: lanes}, c.loop)
+			got, err := withTrial(t.Context(), scenario{load: Load{Messages: 120, Groups: c.groups}, concurrency: workers}, c.loop)
 			require.NoError(t, err)
 			assert.Positive(t, got)
-			assert.LessOrEqual(t, got, lanes*transport.MaxBatch/(c.callsPerBatch*latency.Seconds()))
+			assert.LessOrEqual(t, got, workers*transport.MaxBatch/(c.callsPerBatch*latency.Seconds()))
 		})
 	}
 }

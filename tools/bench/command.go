@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/sim/demo/rig"
+	"github.com/redrive-sqs/redrive/internal/sim/fixture"
 )
 
 // profileVariable names the file to which the binary writes a CPU profile.
@@ -28,11 +28,11 @@ type command struct {
 func (t *trial) command(ctx context.Context, env []string, args ...string) *command {
 	c := &command{Cmd: exec.CommandContext(ctx, t.binary, args...)}
 	c.Stdout, c.Stderr = &c.stdout, &c.stderr
-	c.Env = slices.Concat(rig.Environ(t.stateDir, t.endpoint.Env), []string{profileVariable + "=" + os.Getenv(profileVariable)}, env)
+	c.Env = slices.Concat(fixture.Environ(t.stateDir, t.endpoint.Env), []string{profileVariable + "=" + os.Getenv(profileVariable)}, env)
 	return c
 }
 
-type ending struct {
+type result struct {
 	progress redrive.Progress
 	began    time.Time
 	took     time.Duration
@@ -40,8 +40,8 @@ type ending struct {
 }
 
 // move runs the command, which must complete and count exactly that many messages.
-func (c *command) move(messages int) (ending, error) {
-	end := ending{began: time.Now()}
+func (c *command) move(messages int) (result, error) {
+	end := result{began: time.Now()}
 	if err := c.Run(); err != nil {
 		return end, c.failure(err)
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive/bypass"
-	"github.com/redrive-sqs/redrive/internal/sim/demo/rig"
+	"github.com/redrive-sqs/redrive/internal/sim/fixture"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/transport"
 )
@@ -31,20 +31,20 @@ func (l Load) queue(name string) string {
 func (l Load) dlq() string    { return l.queue("orders-dlq") }
 func (l Load) target() string { return l.queue("orders") }
 
-func (l Load) letter(number int) rig.Letter {
-	letter := rig.Letter{
+func (l Load) envelope(number int) fixture.Envelope {
+	envelope := fixture.Envelope{
 		Number: number, Job: "urn:babel:orders:charge", Queue: l.target(), FailedAt: l.FailedAt,
 		Error: fmt.Sprintf("payment gateway timed out after %d ms", 3000+number%500),
 	}
 	if l.Large {
-		m := letter.Message()
-		letter.Padding = transport.MaxBatchBytes - transport.Outgoing{Body: m.Body, Headers: m.Headers}.Size()
+		m := envelope.Message()
+		envelope.Padding = transport.MaxBatchBytes - transport.Outgoing{Body: m.Body, Headers: m.Headers}.Size()
 	}
-	return letter
+	return envelope
 }
 
 func (l Load) message(number int) standin.Message {
-	m := l.letter(number).Message()
+	m := l.envelope(number).Message()
 	if l.Groups > 0 {
 		m.Group, m.DeduplicationID = "customer-"+strconv.Itoa(number%l.Groups), strconv.Itoa(number)
 	}
@@ -59,7 +59,7 @@ func (l Load) audit(target *standin.Queue, want Expectation) (duplicates int, er
 	arrived, missing := make([]bool, l.Messages), l.Messages
 	for batch := target.Take(100); len(batch) > 0; batch = target.Take(100) {
 		for _, m := range batch {
-			number, ok := rig.NumberOf(m.Headers)
+			number, ok := fixture.NumberOf(m.Headers)
 			switch {
 			case !ok || number >= l.Messages:
 				return 0, fmt.Errorf("message %s in the target is none of ours", m.ID)
@@ -84,7 +84,7 @@ func (l Load) audit(target *standin.Queue, want Expectation) (duplicates int, er
 func (l Load) intact(got standin.Message, number int, want Expectation) bool {
 	sent := l.message(number)
 	if want.Reset {
-		sent.Body = l.letter(number).ResetBody()
+		sent.Body = l.envelope(number).ResetBody()
 	}
 	for name, h := range sent.Headers {
 		if got.Headers[name] != h {

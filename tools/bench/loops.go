@@ -28,12 +28,12 @@ func sdkLoop(t *trial, ctx context.Context) (float64, error) {
 	return moveAll(ctx, t, newSDKClient(t))
 }
 
-// moveAll has each lane receive ten messages, send them and delete them, until all have gone.
+// moveAll has each worker receive ten messages, send them and delete them, until all have gone.
 func moveAll[M any](ctx context.Context, t *trial, via mover[M]) (float64, error) {
 	if err := t.begin(false); err != nil {
 		return 0, err
 	}
-	return t.inLanes(ctx, func(ctx context.Context) (int, error) {
+	return t.inParallel(ctx, func(ctx context.Context) (int, error) {
 		messages, err := via.receive(ctx)
 		if err != nil || len(messages) == 0 {
 			return 0, err
@@ -64,14 +64,14 @@ func strictBatches[M any](messages []M, group func(M) string) (batches [][]M) {
 	return batches
 }
 
-// sendingLoop has each lane make ten messages and send them.
+// sendingLoop has each worker make ten messages and send them.
 func sendingLoop(t *trial, ctx context.Context) (float64, error) {
 	if err := errors.Join(t.queues.client.Call("Queues.EmptyDLQ", true, nil), t.begin(true)); err != nil {
 		return 0, err
 	}
 	via := newPlainClient(t)
 	var taken atomic.Int64
-	return t.inLanes(ctx, func(ctx context.Context) (int, error) {
+	return t.inParallel(ctx, func(ctx context.Context) (int, error) {
 		end := int(taken.Add(transport.MaxBatch))
 		var batch []plainMessage
 		for number := end - transport.MaxBatch; number < min(end, t.load.Messages); number++ {
@@ -82,7 +82,7 @@ func sendingLoop(t *trial, ctx context.Context) (float64, error) {
 			batch = append(batch, m)
 		}
 		if len(batch) == 0 {
-			<-ctx.Done() // Other lanes have the last batches.
+			<-ctx.Done() // Other workers have the last batches.
 			return 0, nil
 		}
 		return len(batch), via.send(ctx, batch)
@@ -91,15 +91,15 @@ func sendingLoop(t *trial, ctx context.Context) (float64, error) {
 
 var errAllMoved = errors.New("all moved")
 
-// inLanes repeats step in as many goroutines as the concurrency until the steps
+// inParallel repeats step in as many goroutines as the concurrency until the steps
 // have moved every message. It audits them, and returns the rate.
-func (t *trial) inLanes(ctx context.Context, step func(context.Context) (moved int, err error)) (float64, error) {
+func (t *trial) inParallel(ctx context.Context, step func(context.Context) (moved int, err error)) (float64, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	var lanes sync.WaitGroup
+	var workers sync.WaitGroup
 	var total atomic.Int64
 	for range t.concurrency {
-		lanes.Go(func() {
+		workers.Go(func() {
 			for ctx.Err() == nil {
 				if moved, err := step(ctx); err != nil {
 					stop(err)
@@ -109,7 +109,7 @@ func (t *trial) inLanes(ctx context.Context, step func(context.Context) (moved i
 			}
 		})
 	}
-	lanes.Wait()
+	workers.Wait()
 	if err := context.Cause(ctx); !errors.Is(err, errAllMoved) {
 		return 0, err
 	}

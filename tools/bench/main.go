@@ -3,6 +3,7 @@
 //
 //	go run ./tools/bench
 //	go run ./tools/bench -rows standard,fifo -runs 1 -scale 0.2
+//	go run ./tools/bench -rows standard -against OTHER-BINARY
 //
 // It exits 1 if a run fails or a message goes astray. A missed target only shows in the table.
 package main
@@ -21,9 +22,9 @@ import (
 )
 
 type settings struct {
-	rows, binary, dir string
-	runs              int
-	scale             float64
+	rows, binary, against, dir string
+	runs                       int
+	scale                      float64
 }
 
 func main() {
@@ -36,6 +37,7 @@ func main() {
 	flag.IntVar(&s.runs, "runs", 3, "runs of each row; the table gives the median")
 	flag.Float64Var(&s.scale, "scale", 1, "multiplies the number of messages, for a quick look")
 	flag.StringVar(&s.binary, "binary", "", "a redrive binary to measure, in place of building one")
+	flag.StringVar(&s.against, "against", "", "a second redrive binary, to run in turns with the first and compare with it")
 	flag.StringVar(&s.dir, "dir", diskTempDir(), "where state goes; it must be a real disk")
 	flag.Parse()
 
@@ -80,6 +82,9 @@ func (s settings) run(ctx context.Context) error {
 		}
 	}
 
+	if s.against != "" {
+		return s.compare(ctx, chosen)
+	}
 	measured := results{}
 	var failures []error
 	for _, sc := range chosen {

@@ -33,7 +33,8 @@ func measure(ctx context.Context, binary string, sc scenario) (sample, error) {
 	var baselineRate float64
 	if sc.baseline != nil {
 		var err error
-		if baselineRate, err = withTrial(ctx, sc, sc.baseline); err != nil {
+		baselineRate, err = withTrial(ctx, sc, sc.baseline)
+		if err != nil {
 			return sample{}, fmt.Errorf("the baseline: %w", err)
 		}
 	}
@@ -78,7 +79,7 @@ func (t *trial) timed(c *command, timeSends bool) (sample, error) {
 	return t.sampleOf(end, seen), err
 }
 
-func (t *trial) sampleOf(end ending, seen Seen) sample {
+func (t *trial) sampleOf(end result, seen Seen) sample {
 	return sample{
 		rate: t.rate(seen), calls: float64(seen.Total) / float64(t.load.Messages),
 		peakMiB: end.peakMiB, wall: end.took.Seconds(),
@@ -121,7 +122,8 @@ func (t *trial) restart(ctx context.Context) (sample, error) {
 		return sample{}, err
 	}
 	err := errors.Join(t.queues.client.Call("Queues.AwaitArrivals", t.load.Messages/4, nil), first.Process.Kill())
-	if _ = first.Wait(); err != nil {
+	_ = first.Wait()
+	if err != nil {
 		return sample{}, first.failure(err)
 	}
 

@@ -38,7 +38,8 @@ func plainMessageOf(m standin.Message) (plain plainMessage, err error) {
 	for name, h := range m.Headers {
 		attributes[name] = attribute{h.Type, h.Value}
 	}
-	if plain.Body, err = json.Marshal(m.Body); err == nil {
+	plain.Body, err = json.Marshal(m.Body)
+	if err == nil {
 		plain.MessageAttributes, err = json.Marshal(attributes)
 	}
 	return plain, err

@@ -43,7 +43,8 @@ type Seen struct {
 
 // Fill starts the stand-in, with the load in its DLQ and no latency yet.
 func (q *Queues) Fill(load Load, at *Endpoint) (err error) {
-	if q.server, err = standin.Start(); err != nil {
+	q.server, err = standin.Start()
+	if err != nil {
 		return err
 	}
 	q.load, q.dlq = load, q.server.CreateQueue(load.dlq(), standin.Settings{})

@@ -76,7 +76,7 @@ func choose(rows string, scale float64) (chosen []scenario, err error) {
 	return chosen, nil
 }
 
-// patience bounds one run of the scenario, far above what it needs.
-func (sc scenario) patience() time.Duration {
+// timeout bounds one run of the scenario, far above what it needs.
+func (sc scenario) timeout() time.Duration {
 	return 10*time.Minute + time.Duration(sc.load.Messages)*3*time.Millisecond
 }

@@ -24,12 +24,17 @@ var (
 	resumed        figure = func(s sample) float64 { return s.resumed }
 )
 
-func (f figure) median(samples []sample) float64 {
+func (f figure) sorted(samples []sample) []float64 {
 	values := make([]float64, len(samples))
 	for i, s := range samples {
 		values[i] = f(s)
 	}
 	slices.Sort(values)
+	return values
+}
+
+func (f figure) median(samples []sample) float64 {
+	values := f.sorted(samples)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 

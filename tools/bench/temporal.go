@@ -24,7 +24,8 @@ type Temporal struct{ server *embedded.Server }
 
 // Start serves what is stored in stateDir until the helper exits.
 func (t *Temporal) Start(stateDir string, address *string) (err error) {
-	if t.server, err = embedded.Join(context.Background(), stateDir); err == nil {
+	t.server, err = embedded.Join(context.Background(), stateDir)
+	if err == nil {
 		*address = t.server.Address()
 	}
 	return err
@@ -42,7 +43,8 @@ func startTemporal(ctx context.Context, stateDir string) (*temporalServer, error
 		return nil, err
 	}
 	s := &temporalServer{host: host}
-	if err = host.client.Call("Temporal.Start", stateDir, &s.address); err == nil {
+	err = host.client.Call("Temporal.Start", stateDir, &s.address)
+	if err == nil {
 		s.client, err = client.DialContext(ctx, client.Options{
 			HostPort: s.address, Namespace: embedded.Namespace, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
 		})
@@ -91,7 +93,8 @@ func (s *temporalServer) bill(ctx context.Context, dlq string) (b bill, err erro
 			events = append(events, event)
 		}
 		b.actions, b.longestHistory = b.actions+actionsOf(events), max(b.longestHistory, len(events))
-		if runID = events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId(); runID == "" {
+		runID = events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId()
+		if runID == "" {
 			return b, nil
 		}
 	}

@@ -17,11 +17,12 @@ type trial struct {
 
 // withTrial fills a fresh stand-in, and ends it when run returns.
 func withTrial[T any](ctx context.Context, sc scenario, run func(*trial, context.Context) (T, error)) (result T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, sc.patience())
+	ctx, cancel := context.WithTimeout(ctx, sc.timeout())
 	defer cancel()
 	t := &trial{scenario: sc}
 	t.load.FailedAt = time.Now().Add(-time.Hour)
-	if t.queues, err = startHelper(ctx); err != nil {
+	t.queues, err = startHelper(ctx)
+	if err != nil {
 		return result, err
 	}
 	defer t.queues.close()

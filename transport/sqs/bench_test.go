@@ -27,7 +27,7 @@ func BenchmarkMove(b *testing.B) {
 			new  func(*testing.B, aws.Config, transport.Queue) func()
 		}{{"transport", transportMover}, {"bare SDK", bareMover}} {
 			b.Run(scope+"/"+mover.name, func(b *testing.B) {
-				r := newRig(b, standin.Settings{})
+				r := newTestServer(b, standin.Settings{})
 				for range transport.MaxBatch {
 					r.orders.Put(envelope)
 				}

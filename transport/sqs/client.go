@@ -38,7 +38,8 @@ type client struct {
 // client returns the client for region, or for the default one. It returns nil
 // when there is neither.
 func (t *Transport) client(region string) *client {
-	if region = cmp.Or(region, t.config.Region); region == "" {
+	region = cmp.Or(region, t.config.Region)
+	if region == "" {
 		return nil
 	}
 	t.mu.Lock()

@@ -32,7 +32,7 @@ func fromEnv(t *testing.T, server *standin.Server, changes ...string) *sqs.Trans
 }
 
 func TestRetrySettingsInTheEnvironmentAreIgnored(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	r.always(standin.Verdict{Fail: standin.InternalError})
 	_, err := fromEnv(t, r.server, "AWS_MAX_ATTEMPTS=5", "AWS_RETRY_MODE=adaptive").Publish(t.Context(), r.queue, two)
 	assert.Error(t, err)
@@ -40,7 +40,7 @@ func TestRetrySettingsInTheEnvironmentAreIgnored(t *testing.T) {
 }
 
 func TestAMissingRegionMattersOnlyToABareName(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	queues := fromEnv(t, r.server, "AWS_REGION=")
 	_, err := queues.Describe(t.Context(), "orders")
 	assert.EqualError(t, err, "look up orders: rejected: no AWS region is set; give --region or set AWS_REGION, or give the queue's URL or ARN")
@@ -51,7 +51,7 @@ func TestAMissingRegionMattersOnlyToABareName(t *testing.T) {
 }
 
 func TestMissingCredentialsNameTheNextStep(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	_, err := fromEnv(t, r.server, "AWS_ACCESS_KEY_ID=").Describe(t.Context(), "orders")
 	assert.ErrorIs(t, err, transport.ErrCredentials)
 	assert.EqualError(t, err, "look up orders: no valid credentials: none were found; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
@@ -59,7 +59,7 @@ func TestMissingCredentialsNameTheNextStep(t *testing.T) {
 }
 
 func TestARenewedCredentialsFileIsPickedUp(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	r.server.SetHook(func(_ context.Context, request standin.Request) standin.Verdict {
 		if request.AccessKey == "old" {
 			return standin.Verdict{Fail: standin.ExpiredToken}
@@ -81,7 +81,7 @@ func TestARenewedCredentialsFileIsPickedUp(t *testing.T) {
 }
 
 func TestARoleReachesItsOwnAccount(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	theirs := r.server.CreateQueue("arn:aws:sqs:us-east-1:210987654321:orders", standin.Settings{Private: true})
 	_, err := r.Describe(t.Context(), theirs.ARN)
 	require.ErrorIs(t, err, transport.ErrDenied)
@@ -97,7 +97,7 @@ func TestARoleReachesItsOwnAccount(t *testing.T) {
 }
 
 func TestARefusedRoleFailsAtOnce(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	r.always(standin.Verdict{Fail: standin.AccessDenied})
 	_, err := r.AssumeRole(t.Context(), roleARN)
 	assert.ErrorIs(t, err, transport.ErrDenied)
@@ -105,7 +105,7 @@ func TestARefusedRoleFailsAtOnce(t *testing.T) {
 }
 
 func TestAnExpiredRoleSessionIsRenewed(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	asRole, err := r.AssumeRole(t.Context(), roleARN)
 	require.NoError(t, err)
 	r.always(standin.Verdict{Fail: standin.ExpiredToken})

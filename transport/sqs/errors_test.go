@@ -34,7 +34,7 @@ func TestARefusedSendIsDefiniteAndNotRetried(t *testing.T) {
 		},
 	} {
 		t.Run(string(code), func(t *testing.T) {
-			r := newRig(t, standin.Settings{})
+			r := newTestServer(t, standin.Settings{})
 			r.always(standin.Verdict{Fail: code})
 			_, err := r.Publish(t.Context(), r.queue, two)
 			assert.ErrorIs(t, err, want.kind)
@@ -62,8 +62,8 @@ func TestASendInDoubtIsNotDefiniteAndNotRepeated(t *testing.T) {
 		"lost reply":        {standin.Verdict{LoseReply: true}, "the connection was lost before a reply", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// The rig has left an idle connection, which is where net/http would try again.
-			r := newRig(t, standin.Settings{})
+			// The testServer has left an idle connection, which is where net/http would try again.
+			r := newTestServer(t, standin.Settings{})
 			r.always(c.verdict)
 			_, err := r.Publish(t.Context(), r.queue, two)
 			assert.EqualError(t, err, "send to orders: "+c.text)
@@ -75,7 +75,7 @@ func TestASendInDoubtIsNotDefiniteAndNotRepeated(t *testing.T) {
 }
 
 func TestASendCancelledOnTheWayIsInDoubt(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	ctx, cancel := context.WithCancel(t.Context())
 	r.server.SetHook(func(request context.Context, _ standin.Request) standin.Verdict {
 		cancel()
@@ -89,7 +89,7 @@ func TestASendCancelledOnTheWayIsInDoubt(t *testing.T) {
 }
 
 func TestAnEntryThatSQSFailedCanBeRetried(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	r.orders.Put(standin.Message{Body: "a"}, standin.Message{Body: "b"})
 	got, err := r.Reserve(t.Context(), r.queue, anyTen)
 	require.NoError(t, err)
@@ -102,7 +102,7 @@ func TestAnEntryThatSQSFailedCanBeRetried(t *testing.T) {
 }
 
 func TestABadChecksumPutsOnlyItsEntryInDoubt(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	r.always(standin.Verdict{CorruptChecksums: []int{1}})
 	sent, err := r.Publish(t.Context(), r.queue, two)
 	require.NoError(t, err)
@@ -116,7 +116,7 @@ func TestABadChecksumPutsOnlyItsEntryInDoubt(t *testing.T) {
 }
 
 func TestAnUnreachableEndpointIsUnavailable(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	r.server.Close()
 	_, err := sqs.FromConfig(r.server.AWSConfig()).Publish(t.Context(), r.queue, two)
 	assert.ErrorIs(t, err, transport.ErrUnavailable)
@@ -124,7 +124,7 @@ func TestAnUnreachableEndpointIsUnavailable(t *testing.T) {
 }
 
 func TestTheInFlightCapIsNamed(t *testing.T) {
-	r := newRig(t, standin.Settings{InFlightCap: 1})
+	r := newTestServer(t, standin.Settings{InFlightCap: 1})
 	r.orders.Put(standin.Message{Body: "a"}, standin.Message{Body: "b"})
 	_, err := r.Reserve(t.Context(), r.queue, anyTen)
 	require.NoError(t, err)

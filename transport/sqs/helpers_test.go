@@ -19,17 +19,17 @@ func start(t testing.TB) *standin.Server {
 	return server
 }
 
-// rig is a transport and one queue, "orders", on a stand-in of its own.
-type rig struct {
+// testServer is a transport and one queue, "orders", on a stand-in of its own.
+type testServer struct {
 	*sqs.Transport
 	server *standin.Server
 	orders *standin.Queue
 	queue  transport.Queue
 }
 
-func newRig(t testing.TB, settings standin.Settings) rig {
+func newTestServer(t testing.TB, settings standin.Settings) testServer {
 	server := start(t)
-	r := rig{Transport: sqs.FromConfig(server.AWSConfig()), server: server, orders: server.CreateQueue("orders", settings)}
+	r := testServer{Transport: sqs.FromConfig(server.AWSConfig()), server: server, orders: server.CreateQueue("orders", settings)}
 	var err error
 	r.queue, err = r.Describe(t.Context(), "orders")
 	require.NoError(t, err)
@@ -38,7 +38,7 @@ func newRig(t testing.TB, settings standin.Settings) rig {
 }
 
 // always gives every request the same verdict.
-func (r rig) always(v standin.Verdict) {
+func (r testServer) always(v standin.Verdict) {
 	r.server.SetHook(func(context.Context, standin.Request) standin.Verdict { return v })
 }
 

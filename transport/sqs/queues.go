@@ -55,7 +55,7 @@ func (t *Transport) Describe(ctx context.Context, queue string) (transport.Queue
 	if err != nil || found.Region == "" {
 		return transport.Queue{}, r.fail(nil, "the reply has no queue ARN")
 	}
-	// Some emulators ignore the owner, and answer with a namesake of their own.
+	// Some emulators ignore the owner, and answer with their own queue of that name.
 	if name.Account != "" && name.Account != found.Account {
 		return transport.Queue{}, t.missingQueue(ctx, r)
 	}
@@ -167,7 +167,8 @@ func collect(r request, home arn.Queue, page func(token *string) (urls []string,
 			name.Partition, name.Region = home.Partition, home.Region
 			arns = append(arns, name.String())
 		}
-		if token = next; aws.ToString(token) == "" {
+		token = next
+		if aws.ToString(token) == "" {
 			return arns, nil
 		}
 	}

@@ -62,7 +62,8 @@ func (t *Transport) Reserve(ctx context.Context, from transport.Queue, opts tran
 	messages := make([]transport.Message, len(out.Messages))
 	for i := range out.Messages {
 		m := &out.Messages[i]
-		if messages[i] = received(m); !intact(messages[i].Body, m.MD5OfBody) {
+		messages[i] = received(m)
+		if !intact(messages[i].Body, m.MD5OfBody) {
 			return nil, r.fail(nil, "message "+messages[i].ID+" does not match its checksum")
 		}
 	}

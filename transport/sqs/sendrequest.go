@@ -14,8 +14,8 @@ type sendRequest struct {
 	json    []byte
 	fifo    bool
 	entries int
-	// mangled means that the entry in hand has text which JSON cannot carry.
-	mangled bool
+	// invalidUTF8 means that the current entry has text which JSON cannot carry.
+	invalidUTF8 bool
 }
 
 // sendRequests can be used again once their call returns, since [once] sends a copy.
@@ -32,7 +32,8 @@ func newSendRequest(to transport.Queue) *sendRequest {
 // add leaves out a message that is not valid UTF-8, and then reports false.
 func (w *sendRequest) add(id string, m *transport.Outgoing) bool {
 	start := len(w.json)
-	if w.mangled = false; w.entries > 0 {
+	w.invalidUTF8 = false
+	if w.entries > 0 {
 		w.raw(`,`)
 	}
 	w.text(`{"Id":`, id)
@@ -49,7 +50,7 @@ func (w *sendRequest) add(id string, m *transport.Outgoing) bool {
 	if len(m.Headers) > 0 {
 		w.attributes(`,"MessageAttributes":{`, m.Headers)
 	}
-	if w.mangled {
+	if w.invalidUTF8 {
 		w.json = w.json[:start]
 		return false
 	}
@@ -82,6 +83,6 @@ func (w *sendRequest) finish() []byte {
 func (w *sendRequest) raw(json string) { w.json = append(w.json, json...) }
 
 func (w *sendRequest) text(before, value string) {
-	w.mangled = w.mangled || !utf8.ValidString(value)
+	w.invalidUTF8 = w.invalidUTF8 || !utf8.ValidString(value)
 	w.json = jsonscan.AppendString(append(w.json, before...), value)
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func TestAMissingQueueNamesWhereItWasAskedFor(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	const causes = "; it is missing there, or these credentials are denied sqs:GetQueueUrl on it"
 	for ref, place := range map[string]string{
 		"gone": "us-east-1, account 123456789012",
@@ -62,7 +62,7 @@ func TestASkewedClockIsNamed(t *testing.T) {
 }
 
 func TestAnMFACodeIsAskedForOnce(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	file := filepath.Join(t.TempDir(), "config")
 	require.NoError(t, os.WriteFile(file, []byte("[profile base]\naws_access_key_id=base\naws_secret_access_key=secret\n"+
 		"[profile ops]\nsource_profile=base\nmfa_serial=phone\nrole_arn="+roleARN+"\n"), 0o600))

@@ -19,7 +19,7 @@ import (
 )
 
 func TestDescribeAgainIsOneRequestAndReadsTheBrokersClock(t *testing.T) {
-	r := newRig(t, standin.Settings{
+	r := newTestServer(t, standin.Settings{
 		MaxMessageBytes: 2048, Retention: time.Hour, VisibilityTimeout: 7 * time.Second, Delay: time.Minute, ReceiveWait: 3 * time.Second,
 	})
 	r.orders.Put(standin.Message{Body: "a"})
@@ -39,7 +39,7 @@ func TestDescribeAgainIsOneRequestAndReadsTheBrokersClock(t *testing.T) {
 }
 
 func TestAURLChoosesAQueueAndNeverAHost(t *testing.T) {
-	r, other := newRig(t, standin.Settings{}), start(t)
+	r, other := newTestServer(t, standin.Settings{}), start(t)
 	q, err := r.Describe(t.Context(), other.CreateQueue("orders", standin.Settings{}).URL)
 	require.NoError(t, err)
 	assert.Equal(t, r.orders.URL, q.URL)
@@ -47,7 +47,7 @@ func TestAURLChoosesAQueueAndNeverAHost(t *testing.T) {
 }
 
 func TestAQueueInAnotherRegionIsReachedThere(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	abroad := r.server.CreateQueue("arn:aws:sqs:eu-west-1:123456789012:orders", standin.Settings{})
 	for _, ref := range []string{abroad.ARN, abroad.URL} {
 		q, err := r.Describe(t.Context(), ref)
@@ -60,7 +60,7 @@ func TestAQueueInAnotherRegionIsReachedThere(t *testing.T) {
 }
 
 func TestListsAreReadPastTheFirstPage(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	var want []string
 	for i := range 1001 {
 		want = append(want, r.server.CreateQueue(fmt.Sprintf("source-%04d", i), standin.Settings{DeadLetterARN: r.orders.ARN, MaxReceives: 1}).ARN)
@@ -80,7 +80,7 @@ func TestAWaitIsFittedToWhatTheQueueAllows(t *testing.T) {
 		{0, 1500 * time.Millisecond, 2 * time.Second},
 		{0, time.Minute, 20 * time.Second},
 	} {
-		r := newRig(t, standin.Settings{ReceiveWait: c.queue})
+		r := newTestServer(t, standin.Settings{ReceiveWait: c.queue})
 		r.orders.Put(standin.Message{Body: "a"})
 		waits := make(chan time.Duration, 1)
 		r.server.SetHook(func(_ context.Context, request standin.Request) standin.Verdict {
@@ -94,7 +94,7 @@ func TestAWaitIsFittedToWhatTheQueueAllows(t *testing.T) {
 }
 
 func TestASecondPurgeMustWait(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	settles, err := r.Purge(t.Context(), r.queue)
 	require.NoError(t, err)
 	assert.Equal(t, time.Minute, settles)
@@ -107,7 +107,7 @@ func TestASecondPurgeMustWait(t *testing.T) {
 
 func TestAThousandRequestsCanBeInFlight(t *testing.T) {
 	const requests = 1024
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	var arrived atomic.Int32
 	full := make(chan struct{})
 	r.server.SetHook(func(ctx context.Context, _ standin.Request) standin.Verdict {
@@ -141,7 +141,7 @@ func (a *afterReply) Do(r *http.Request) (*http.Response, error) {
 }
 
 func TestARequestBodyEndsCleanlyEvenAfterAFastReply(t *testing.T) {
-	r, client := newRig(t, standin.Settings{}), &afterReply{}
+	r, client := newTestServer(t, standin.Settings{}), &afterReply{}
 	cfg := r.server.AWSConfig()
 	cfg.HTTPClient = client
 	_, err := sqs.FromConfig(cfg).Reserve(t.Context(), r.queue, anyTen)

@@ -50,7 +50,7 @@ func (c *cutConn) Write(data []byte) (int, error) {
 
 func TestASendOnAConnectionThatBrokeBeforeItWasWrittenIsDefinite(t *testing.T) {
 	for _, room := range []int{0, 20} {
-		r := newRig(t, standin.Settings{})
+		r := newTestServer(t, standin.Settings{})
 		queues := dialThrough(r.server.AWSConfig(), func(conn net.Conn) net.Conn { return &cutConn{conn, room} })
 		_, err := queues.Publish(t.Context(), r.queue, two)
 		assert.ErrorIs(t, err, transport.ErrUnavailable)
@@ -59,7 +59,7 @@ func TestASendOnAConnectionThatBrokeBeforeItWasWrittenIsDefinite(t *testing.T) {
 }
 
 func TestASendWhoseTLSHandshakeFailsIsDefinite(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	// The stand-in speaks no TLS.
 	_, err := sqs.FromConfig(configFor(strings.Replace(r.server.URL(), "http:", "https:", 1))).Publish(t.Context(), r.queue, two)
 	assert.ErrorIs(t, err, transport.ErrUnavailable)
@@ -67,7 +67,7 @@ func TestASendWhoseTLSHandshakeFailsIsDefinite(t *testing.T) {
 }
 
 func TestASendCancelledWhileConnectingIsDefinite(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	ctx, cancel := context.WithCancel(t.Context())
 	returned := make(chan struct{})
 	defer close(returned)
@@ -82,7 +82,7 @@ func TestASendCancelledWhileConnectingIsDefinite(t *testing.T) {
 }
 
 func TestASendLostAfterItWasWrittenOverTLSIsInDoubt(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	server := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer server.Close()
 	cfg := configFor(server.URL)
@@ -100,7 +100,7 @@ type untracedClient struct{}
 func (untracedClient) Do(*http.Request) (*http.Response, error) { return nil, io.ErrUnexpectedEOF }
 
 func TestAFailureOfAClientThatReportsNothingIsInDoubt(t *testing.T) {
-	r := newRig(t, standin.Settings{})
+	r := newTestServer(t, standin.Settings{})
 	cfg := r.server.AWSConfig()
 	cfg.HTTPClient = untracedClient{}
 	_, err := sqs.FromConfig(cfg).Publish(t.Context(), r.queue, two)

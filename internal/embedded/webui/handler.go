@@ -36,7 +36,8 @@ func newHandler(temporalAddress string, conn *grpc.ClientConn) (http.Handler, er
 	if err != nil {
 		return nil, err
 	}
-	if assets, err = fs.Sub(assets, "local"); err != nil {
+	assets, err = fs.Sub(assets, "local")
+	if err != nil {
 		return nil, err
 	}
 

@@ -22,14 +22,14 @@ var Home = arn.Queue{Partition: "aws", Region: "us-east-1", Account: "1234567890
 // Broker holds queues.
 type Broker struct {
 	// mu guards the broker and all of its queues, since a redrive policy spans two.
-	mu      sync.Mutex
-	queues  map[string]*Queue
-	serial  uint64
-	started time.Time
-	jumped  time.Duration
-	faults  Faults
-	random  *rand.Rand
-	changed signal
+	mu       sync.Mutex
+	queues   map[string]*Queue
+	serial   uint64
+	started  time.Time
+	advanced time.Duration
+	faults   Faults
+	random   *rand.Rand
+	changed  signal
 }
 
 // instant is the time since the broker started.
@@ -107,7 +107,7 @@ func (b *Broker) Clock() time.Time {
 func (b *Broker) Advance(d time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.jumped += d
+	b.advanced += d
 	b.wakeAll()
 }
 
@@ -140,7 +140,7 @@ func (b *Broker) Notify() {
 	b.changed.fire()
 }
 
-func (b *Broker) now() instant { return time.Since(b.started) + b.jumped }
+func (b *Broker) now() instant { return time.Since(b.started) + b.advanced }
 
 func (b *Broker) clock(at instant) time.Time { return b.started.Add(at + b.faults.ClockSkew).Round(0) }
 

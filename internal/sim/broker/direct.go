@@ -30,8 +30,9 @@ func (q *Queue) Take(limit int) []Delivery {
 	q.lock()
 	defer q.unlock()
 	var taken []Delivery
-	for len(q.ready) > 0 && len(taken) < limit {
-		e := q.ready[0].item.visible[0].item
+	for q.ready.Len() > 0 && len(taken) < limit {
+		_, g, _ := q.ready.Min()
+		_, e, _ := g.visible.Min()
 		taken = append(taken, q.view(e))
 		q.move(e, gone, 0)
 	}
@@ -49,9 +50,7 @@ func (q *Queue) Counts() Counts {
 func (q *Queue) Lapse() {
 	q.lock()
 	defer q.unlock()
-	for len(q.hidden) > 0 {
-		q.move(q.hidden[0].item, visible, 0)
-	}
+	q.showHidden(never)
 }
 
 // Purge deletes every message.
@@ -75,6 +74,8 @@ func (q *Queue) Drop() {
 func (q *Queue) purge() {
 	clear(q.entries)
 	clear(q.groups)
-	q.ready, q.hidden, q.echoes, q.inFlight, q.attempts = nil, nil, nil, 0, recent[attempt]{}
+	q.ready.Clear()
+	q.hidden.Clear()
+	q.duplicates, q.inFlight, q.attempts = nil, 0, recent[attempt]{}
 	q.wake()
 }

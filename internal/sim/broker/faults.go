@@ -50,8 +50,8 @@ type sample struct {
 	counts Counts
 }
 
-// remember keeps about a hundred samples across the count lag.
-func (q *Queue) remember(now instant) {
+// sampleCounts keeps about a hundred samples across the count lag.
+func (q *Queue) sampleCounts(now instant) {
 	lag := q.broker.faults.CountLag
 	for len(q.history) > 0 && q.history[0].before <= now-lag {
 		q.history = q.history[1:]
@@ -71,20 +71,20 @@ func (q *Queue) Approximate() Counts {
 	return q.counts()
 }
 
-// maybeEcho schedules one extra delivery of e.
-func (q *Queue) maybeEcho(e *entry, rate float64) {
-	if !q.FIFO && !e.echoDue && q.broker.chance(rate) {
-		e.echoDue = true
-		q.echoes = append(q.echoes, e)
+// maybeDuplicate schedules one extra delivery of e.
+func (q *Queue) maybeDuplicate(e *entry, rate float64) {
+	if !q.FIFO && !e.duplicateDue && q.broker.chance(rate) {
+		e.duplicateDue = true
+		q.duplicates = append(q.duplicates, e)
 	}
 }
 
-// takeEchoes makes up to limit of the extra deliveries.
-func (q *Queue) takeEchoes(limit int, now instant, lease time.Duration) []*entry {
+// takeDuplicates makes up to limit of the extra deliveries.
+func (q *Queue) takeDuplicates(limit int, now instant, lease time.Duration) []*entry {
 	var taken []*entry
-	for len(q.echoes) > 0 && len(taken) < limit {
-		e := q.echoes[0]
-		q.echoes, e.echoDue = q.echoes[1:], false
+	for len(q.duplicates) > 0 && len(taken) < limit {
+		e := q.duplicates[0]
+		q.duplicates, e.duplicateDue = q.duplicates[1:], false
 		switch e.state {
 		case inFlight:
 			q.deliver(e, now, lease)

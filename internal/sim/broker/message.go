@@ -2,9 +2,7 @@ package broker
 
 import (
 	"encoding/binary"
-	"encoding/hex"
 	"iter"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -113,15 +111,4 @@ func appendField(b []byte, s string) []byte {
 func cutField(s string) (field, rest string) {
 	end := 4 + int(binary.BigEndian.Uint32([]byte(s[:4])))
 	return s[4:end], s[end:]
-}
-
-// NewID returns a random id in the form of a UUID.
-func NewID() string {
-	var raw [16]byte
-	binary.BigEndian.PutUint64(raw[:8], rand.Uint64())
-	binary.BigEndian.PutUint64(raw[8:], rand.Uint64())
-	raw[6], raw[8] = raw[6]&0x0f|0x40, raw[8]&0x3f|0x80
-	var h [32]byte
-	hex.Encode(h[:], raw[:])
-	return string(h[:8]) + "-" + string(h[8:12]) + "-" + string(h[12:16]) + "-" + string(h[16:20]) + "-" + string(h[20:])
 }

@@ -1,8 +1,11 @@
 package broker
 
 import (
+	"cmp"
 	"strings"
 	"time"
+
+	"github.com/tidwall/btree"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
 )
@@ -21,16 +24,16 @@ type Queue struct {
 
 	entries  map[uint64]*entry
 	groups   map[string]*group
-	ready    heap[*group] // groups that can deliver, by their oldest message
-	hidden   heap[*entry] // in flight or delayed, by when they show
+	ready    btree.Map[uint64, *group] // groups that can deliver, by the serial of their oldest message
+	hidden   *btree.BTreeG[*entry]     // in flight or delayed, by when they become visible
 	inFlight int
 
-	oldest    time.Time // no message was sent earlier
-	nextSweep instant
-	sends     recent[Sent]
-	attempts  recent[attempt]
-	echoes    []*entry
-	history   []sample
+	oldest     time.Time // no message was sent earlier
+	nextSweep  instant
+	sends      recent[Sent]
+	attempts   recent[attempt]
+	duplicates []*entry
+	history    []sample
 }
 
 // Counts are a queue's messages by state.
@@ -51,32 +54,32 @@ const (
 type entry struct {
 	Message
 	serial        uint64
-	index         int
+	visibleAt     instant
 	state         state
-	echoDue       bool
+	duplicateDue  bool
 	receives      int // also numbers the current receipt
 	changes       int // counts visibility changes, which void a receive attempt
 	received      instant
 	firstReceived instant
 }
 
-func (e *entry) place() *int { return &e.index }
+func visibleSooner(a, b *entry) bool {
+	return cmp.Or(cmp.Compare(a.visibleAt, b.visibleAt), cmp.Compare(a.serial, b.serial)) < 0
+}
 
 // group is a FIFO message group. A standard queue is one group that never blocks.
 type group struct {
 	name     string
-	visible  heap[*entry] // by arrival
+	visible  btree.Map[uint64, *entry] // by serial, which is the order of arrival
 	inFlight int
-	index    int
-	ready    bool
+	readyKey uint64 // its key in Queue.ready, or 0
 }
-
-func (g *group) place() *int { return &g.index }
 
 func newQueue(b *Broker, name arn.Queue) *Queue {
 	return &Queue{
 		Name: name, ARN: name.String(), FIFO: strings.HasSuffix(name.Name, ".fifo"),
 		broker: b, serial: b.nextSerial(), entries: map[uint64]*entry{}, groups: map[string]*group{},
+		hidden: btree.NewBTreeGOptions(visibleSooner, btree.Options{NoLocks: true}),
 	}
 }
 
@@ -96,19 +99,24 @@ func (q *Queue) wake() {
 }
 
 func (q *Queue) catchUp(now instant) {
-	q.remember(now)
-	for q.nextChange() <= now {
-		q.move(q.hidden[0].item, visible, 0)
-	}
+	q.sampleCounts(now)
+	q.showHidden(now)
 	q.expire(now)
+}
+
+// showHidden ends the leases and delays that last no longer than until.
+func (q *Queue) showHidden(until instant) {
+	for e, ok := q.hidden.Min(); ok && e.visibleAt <= until; e, ok = q.hidden.Min() {
+		q.move(e, visible, 0)
+	}
 }
 
 // nextChange is when a hidden message next shows.
 func (q *Queue) nextChange() instant {
-	if len(q.hidden) == 0 {
-		return never
+	if e, ok := q.hidden.Min(); ok {
+		return e.visibleAt
 	}
-	return instant(q.hidden[0].key)
+	return never
 }
 
 // expire drops the messages past retention. That takes a full scan, so it runs
@@ -130,7 +138,7 @@ func (q *Queue) expire(now instant) {
 }
 
 func (q *Queue) counts() Counts {
-	return Counts{Visible: len(q.entries) - len(q.hidden), InFlight: q.inFlight, Delayed: len(q.hidden) - q.inFlight}
+	return Counts{Visible: len(q.entries) - q.hidden.Len(), InFlight: q.inFlight, Delayed: q.hidden.Len() - q.inFlight}
 }
 
 // add puts m at the back of the queue.
@@ -153,27 +161,28 @@ func (q *Queue) move(e *entry, to state, until instant) {
 	g := q.groupOf(e)
 	switch e.state {
 	case visible:
-		g.visible.remove(e)
+		g.visible.Delete(e.serial)
 	case inFlight:
-		q.hidden.remove(e)
+		q.hidden.Delete(e)
 		q.inFlight--
 		g.inFlight--
 	case delayed:
-		q.hidden.remove(e)
+		q.hidden.Delete(e)
 	}
-	switch e.state = to; to {
+	e.state, e.visibleAt = to, until
+	switch to {
 	case visible:
-		g.visible.push(int64(e.serial), e)
+		g.visible.Set(e.serial, e)
 	case inFlight:
-		q.hidden.push(int64(until), e)
+		q.hidden.Set(e)
 		q.inFlight++
 		g.inFlight++
 	case delayed:
-		q.hidden.push(int64(until), e)
+		q.hidden.Set(e)
 	case gone:
 		delete(q.entries, e.serial)
 	}
-	q.rank(g)
+	q.updateReady(g)
 	q.wake()
 }
 
@@ -190,14 +199,13 @@ func (q *Queue) groupOf(e *entry) *group {
 	return g
 }
 
-// rank gives g its place among the groups that can deliver, or forgets it when empty.
-func (q *Queue) rank(g *group) {
-	if g.ready {
-		q.ready.remove(g)
-	}
-	g.ready = len(g.visible) > 0 && (!q.FIFO || g.inFlight == 0)
-	if g.ready {
-		q.ready.push(g.visible[0].key, g)
+// updateReady lists g among the ready groups if it can deliver, and deletes it if it is empty.
+func (q *Queue) updateReady(g *group) {
+	q.ready.Delete(g.readyKey)
+	g.readyKey = 0
+	if oldest, _, ok := g.visible.Min(); ok && (!q.FIFO || g.inFlight == 0) {
+		g.readyKey = oldest
+		q.ready.Set(oldest, g)
 	} else if g.inFlight == 0 {
 		delete(q.groups, g.name)
 	}

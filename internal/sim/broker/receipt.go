@@ -60,7 +60,7 @@ func (q *Queue) Delete(receipt string) error {
 		return errExpiredReceipt
 	case latest:
 		q.move(e, gone, 0)
-		q.maybeEcho(e, q.broker.faults.DuplicateAfterDeleteRate)
+		q.maybeDuplicate(e, q.broker.faults.DuplicateAfterDeleteRate)
 	}
 	return nil
 }

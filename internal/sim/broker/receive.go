@@ -82,21 +82,22 @@ func (q *Queue) Receive(ctx context.Context, p Poll) ([]Delivery, error) {
 func (q *Queue) take(p Poll, faults Faults, now instant) []*entry {
 	var taken []*entry
 	if !p.Direct {
-		taken = q.takeEchoes(p.Max, now, p.Lease)
+		taken = q.takeDuplicates(p.Max, now, p.Lease)
 	}
 	room := func() bool { return len(taken) < p.Max && q.inFlight < q.settings.InFlightCap }
-	for len(q.ready) > 0 && room() {
-		for g := q.ready[0].item; len(g.visible) > 0 && room(); {
+	for q.ready.Len() > 0 && room() {
+		_, g, _ := q.ready.Min()
+		for g.visible.Len() > 0 && room() {
 			pick := 0
 			if !q.FIFO && faults.Shuffle > 1 {
-				pick = q.broker.random.IntN(min(faults.Shuffle, len(g.visible)))
+				pick = q.broker.random.IntN(min(faults.Shuffle, g.visible.Len()))
 			}
-			e := g.visible[pick].item
+			_, e, _ := g.visible.GetAt(pick)
 			if q.deadLetter(e, now) {
 				continue
 			}
 			q.deliver(e, now, p.Lease)
-			q.maybeEcho(e, faults.DuplicateRate)
+			q.maybeDuplicate(e, faults.DuplicateRate)
 			taken = append(taken, e)
 		}
 	}

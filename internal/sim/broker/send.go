@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/redrive-sqs/redrive/transport"
 )
 
@@ -58,7 +60,8 @@ func (q *Queue) Send(batch []Outgoing) ([]Sent, error) {
 		if err := q.checkFIFO(m, settings); err != nil {
 			return nil, err
 		}
-		if sent[i].Err = m.Err; m.Err == nil {
+		sent[i].Err = m.Err
+		if m.Err == nil {
 			sent[i].Err = q.checkMessage(m, settings)
 		}
 	}
@@ -94,7 +97,7 @@ func (q *Queue) accept(m Message, now instant, delay time.Duration) Sent {
 		}
 	}
 	if m.ID == "" {
-		m.ID = NewID()
+		m.ID = uuid.NewString()
 	}
 	if m.SentAt.IsZero() {
 		m.SentAt = q.broker.clock(now)

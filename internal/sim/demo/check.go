@@ -20,7 +20,7 @@ type consumed struct {
 }
 
 // consume adds orders that are no replay, and then handles all that the queues hold.
-func (s *scene) consume(ctx context.Context) consumed {
+func (s *queues) consume(ctx context.Context) consumed {
 	for number := range newOrders {
 		s.orders.Put(standin.Message{Body: fmt.Sprintf(`{"new_order":%d}`, number)})
 	}
@@ -46,8 +46,8 @@ type check struct {
 	claim string
 }
 
-// checks hold the run's own account against what the queues held.
-func (s *scene) checks(c consumed, p redrive.Progress) []check {
+// checks compare the run's counts with what the queues held.
+func (s *queues) checks(c consumed, p redrive.Progress) []check {
 	var arrived, duplicates int
 	for wanted := range s.expected {
 		if n := c.deliveries[wanted]; n > 0 {

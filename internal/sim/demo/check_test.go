@@ -16,18 +16,18 @@ import (
 
 func TestChecksFailWhenTheQueuesDisagree(t *testing.T) {
 	for name, c := range map[string]struct {
-		spoil func(*scene)
+		spoil func(*queues)
 		want  []string
 	}{
-		"a sound run": {func(*scene) {}, nil},
-		"a loss":      {func(s *scene) { s.emails.Take(1) }, []string{"nothing lost: 1998 of 1999 reached their own queue intact"}},
-		"a deletion":  {func(s *scene) { s.dlq.Take(1) }, []string{"the damaged message is untouched, and the DLQ holds 0"}},
-		"an uncounted duplicate": {func(s *scene) {
+		"a sound run": {func(*queues) {}, nil},
+		"a loss":      {func(s *queues) { s.emails.Take(1) }, []string{"nothing lost: 1998 of 1999 reached their own queue intact"}},
+		"a deletion":  {func(s *queues) { s.dlq.Take(1) }, []string{"the damaged message is untouched, and the DLQ holds 0"}},
+		"an uncounted duplicate": {func(s *queues) {
 			twin := s.emails.Messages()[0]
 			twin.ID = ""
 			s.emails.Put(twin)
 		}, []string{"1 duplicates from the crash, within the 0 reported as uncertain"}},
-		"a missing header": {func(s *scene) { s.orders.Put(standin.Message{Body: s.orders.Take(1)[0].Body}) }, []string{
+		"a missing header": {func(s *queues) { s.orders.Put(standin.Message{Body: s.orders.Take(1)[0].Body}) }, []string{
 			"effects bypassed on every replay: 1508 in orders, 490 in emails", "6 cards charged, for the 5 new orders; 0 emails sent",
 		}},
 	} {
@@ -35,7 +35,7 @@ func TestChecksFailWhenTheQueuesDisagree(t *testing.T) {
 			server, err := standin.Start()
 			require.NoError(t, err)
 			defer server.Close()
-			s := newScene(server, time.Now())
+			s := newQueues(server, time.Now())
 			scanned := len(s.dlq.Take(math.MaxInt))
 			s.dlq.Put(s.damaged)
 			for d := range s.expected {

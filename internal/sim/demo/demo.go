@@ -14,14 +14,14 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/sim/demo/rig"
+	"github.com/redrive-sqs/redrive/internal/sim/fixture"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
 )
 
 const (
-	// patience is several times what the demo needs on a busy machine.
-	patience = 3 * time.Minute
-	latency  = 5 * time.Millisecond
+	// timeout is several times what the demo needs on a busy machine.
+	timeout = 3 * time.Minute
+	latency = 5 * time.Millisecond
 	// exitSomeFailed is how a run ends that had to leave a message.
 	exitSomeFailed = 3
 )
@@ -31,9 +31,9 @@ var startArguments = []string{"start", dlqName, "--bypass", "--rate", "400", "--
 
 type demo struct {
 	*shell
-	*scene
-	// mover is the process that does the work.
-	mover *process
+	*queues
+	// worker is the process that does the work.
+	worker *process
 }
 
 // Run plays the demo with the redrive binary at the given path. It returns an
@@ -45,7 +45,7 @@ func Run(ctx context.Context, binary string, out io.Writer) (err error) {
 	brokenPipes := make(chan os.Signal, 1)
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipes)
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("the demo did not end within %s", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the demo did not end within %s", timeout))
 	defer cancel()
 
 	stateDir, err := os.MkdirTemp("", "redrive-demo-")
@@ -60,7 +60,7 @@ func Run(ctx context.Context, binary string, out io.Writer) (err error) {
 	defer server.Close()
 	server.SetLatency(latency)
 
-	d := &demo{shell: newShell(ctx, binary, rig.Environ(stateDir, server.Env()), out), scene: newScene(server, time.Now())}
+	d := &demo{shell: newShell(ctx, binary, fixture.Environ(stateDir, server.Env()), out), queues: newQueues(server, time.Now())}
 	defer d.close()
 	for _, step := range []func() error{d.look, d.begin, d.pause, d.crash, d.recover, d.check} {
 		if err := step(); d.ctx.Err() != nil {
@@ -85,13 +85,13 @@ func (d *demo) look() error {
 
 func (d *demo) begin() error {
 	d.say("Now for real, slowly enough to watch.")
-	d.mover = d.start(startArguments...)
+	d.worker = d.start(startArguments...)
 	return d.awaitArrivals(len(d.expected) / 4)
 }
 
 func (d *demo) awaitArrivals(messages int) error {
-	if err := d.server.WaitFor(d.mover.alive, func() bool { return d.arrived() >= messages }); err != nil {
-		return d.mover.endedEarly()
+	if err := d.server.WaitFor(d.worker.alive, func() bool { return d.arrived() >= messages }); err != nil {
+		return d.worker.endedEarly()
 	}
 	return nil
 }
@@ -108,7 +108,7 @@ func (d *demo) pause() error {
 		} else if progress.State == redrive.StatePaused {
 			break
 		} else if progress.State.Ended() {
-			return d.mover.endedEarly()
+			return d.worker.endedEarly()
 		}
 	}
 	if err := d.run("status", dlqName); err != nil {
@@ -122,7 +122,7 @@ func (d *demo) pause() error {
 	return d.run("resume", dlqName)
 }
 
-// crash kills the mover at the worst moment: SQS has accepted a send, and the reply is on its way.
+// crash kills the worker at the worst moment: SQS has accepted a send, and the reply is on its way.
 func (d *demo) crash() error {
 	if err := d.awaitArrivals(len(d.expected) / 2); err != nil {
 		return err
@@ -132,15 +132,15 @@ func (d *demo) crash() error {
 		if r.Action != standin.SendMessageBatch {
 			return standin.Verdict{}
 		}
-		return standin.Verdict{After: func() { kill.Do(d.mover.kill) }}
+		return standin.Verdict{After: func() { kill.Do(d.worker.kill) }}
 	})
-	<-d.mover.alive.Done()
+	<-d.worker.alive.Done()
 	d.server.SetHook(nil)
-	if d.mover.cmd.ProcessState.Success() || d.mover.cmd.ProcessState.ExitCode() == exitSomeFailed {
-		return d.mover.endedEarly()
+	if d.worker.cmd.ProcessState.Success() || d.worker.cmd.ProcessState.ExitCode() == exitSomeFailed {
+		return d.worker.endedEarly()
 	}
 	d.say("Pull the plug: SIGKILL to process %d, the worker and its Temporal server,\n"+
-		"just after SQS accepted a batch and before the reply. %d have arrived.", d.mover.cmd.Process.Pid, d.arrived())
+		"just after SQS accepted a batch and before the reply. %d have arrived.", d.worker.cmd.Process.Pid, d.arrived())
 	return nil
 }
 

@@ -14,22 +14,23 @@ const (
 )
 
 func (s *Server) createQueue(c *call) error {
-	if strings.HasSuffix(c.name.Name, ".fifo") != (c.attributes["FifoQueue"] == "true") {
+	if strings.HasSuffix(c.name.Name, ".fifo") != (c.Attributes["FifoQueue"] == "true") {
 		return refuse(InvalidParameterValue, "The name of a FIFO queue, and of no other, must end with the .fifo suffix.")
 	}
-	delete(c.attributes, "FifoQueue")
-	settings, err := applyAttributes(Settings{}.WithDefaults(), c.attributes)
+	delete(c.Attributes, "FifoQueue")
+	settings, err := applyAttributes(Settings{}.WithDefaults(), c.Attributes)
 	if err != nil {
 		return err
 	}
 	q, err := s.broker.Create(c.name, settings)
 	if err != nil {
 		// Creating a queue again succeeds if it changes nothing.
-		if q, _ = s.broker.Queue(c.arn); q == nil {
+		q, _ = s.broker.Queue(c.arn)
+		if q == nil {
 			return err
 		}
 		current := q.Settings()
-		if asked, _ := applyAttributes(current, c.attributes); asked != current {
+		if asked, _ := applyAttributes(current, c.Attributes); asked != current {
 			return err
 		}
 	}
@@ -37,7 +38,7 @@ func (s *Server) createQueue(c *call) error {
 }
 
 func (s *Server) getURL(c *call, q *broker.Queue) error {
-	c.out.object(func() { c.out.field("QueueUrl", s.queueURL(q)) })
+	c.reply.QueueURL = s.queueURL(q)
 	return nil
 }
 
@@ -59,29 +60,26 @@ func (s *Server) purge(_ *call, q *broker.Queue) error {
 }
 
 func (s *Server) listSources(c *call, dlq *broker.Queue) error {
-	return s.list(c, "queueUrls", s.broker.Sources(dlq))
+	c.reply.SourceURLs = &[]string{}
+	return s.list(c, c.reply.SourceURLs, s.broker.Sources(dlq))
 }
 
-// list writes one page. Without MaxResults it cuts the list short and does not say so.
-func (s *Server) list(c *call, key string, queues []*broker.Queue) error {
+// list puts one page in urls. Without MaxResults it cuts the list short and does not say so.
+func (s *Server) list(c *call, urls *[]string, queues []*broker.Queue) error {
 	limit := maxListed
-	if c.maxResults != nil {
-		limit = *c.maxResults
+	if c.MaxResults != nil {
+		limit = *c.MaxResults
 	}
 	if limit < 1 || limit > maxListed {
 		return refuse(InvalidParameterValue, "MaxResults must be an integer between 1 and 1000.")
 	}
-	queues = slices.DeleteFunc(queues, func(q *broker.Queue) bool { return q.Name.Name <= c.next })
+	queues = slices.DeleteFunc(queues, func(q *broker.Queue) bool { return q.Name.Name <= c.NextToken })
 	page := queues[:min(limit, len(queues))]
-	c.out.object(func() {
-		c.out.key(key).array(func() {
-			for _, q := range page {
-				c.out.text(s.queueURL(q))
-			}
-		})
-		if c.maxResults != nil && len(queues) > limit {
-			c.out.field("NextToken", page[limit-1].Name.Name)
-		}
-	})
+	for _, q := range page {
+		*urls = append(*urls, s.queueURL(q))
+	}
+	if c.MaxResults != nil && len(queues) > limit {
+		c.reply.NextToken = page[limit-1].Name.Name
+	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func TestAQueueIsManagedOverTheWire(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	create := func(name string, attributes map[string]string) error {
 		_, err := r.sdk.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: &name, Attributes: attributes})
 		return err
@@ -39,7 +39,7 @@ func TestAQueueIsManagedOverTheWire(t *testing.T) {
 }
 
 func TestAListPagesOnlyWhenAskedTo(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	dlq := r.filled("dlq", standin.Settings{})
 	for i := range 1001 {
 		r.CreateQueue(fmt.Sprint("source", i), standin.Settings{DeadLetterARN: dlq.ARN, MaxReceives: 1})

@@ -40,25 +40,17 @@ func (s *Server) getAttributes(c *call, q *broker.Queue) error {
 		all["FifoQueue"] = "true"
 		all["ContentBasedDeduplication"] = strconv.FormatBool(settings.ContentDeduplication)
 	}
-	for _, name := range c.systemNames {
+	for _, name := range c.AttributeNames {
 		if _, known := all[name]; !known && name != "All" {
 			return unknownAttribute(name)
 		}
 	}
-	c.out.object(func() {
-		c.out.key("Attributes").object(func() {
-			for name, value := range all {
-				if c.wants(name) {
-					c.out.field(name, value)
-				}
-			}
-		})
-	})
+	c.reply.Attributes = c.selectAttributes(all)
 	return nil
 }
 
 func (s *Server) setAttributes(c *call, q *broker.Queue) error {
-	settings, err := applyAttributes(q.Settings(), c.attributes)
+	settings, err := applyAttributes(q.Settings(), c.Attributes)
 	if err != nil {
 		return err
 	}

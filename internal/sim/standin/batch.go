@@ -15,16 +15,16 @@ func (c *call) checkBatch() error {
 	if !c.batch() {
 		return nil
 	}
-	if err := broker.CheckBatch(len(c.entries)); err != nil {
+	if err := broker.CheckBatch(len(c.Entries)); err != nil {
 		return err
 	}
-	for i := range c.entries {
-		id := c.entries[i].id
+	for i := range c.Entries {
+		id := c.Entries[i].ID
 		if id == "" || len(id) > 80 || strings.ContainsFunc(id, badInEntryID) {
 			return refuse(invalidBatchEntryID, "A batch entry id can only contain alphanumeric characters, hyphens and underscores. It can be at most 80 letters long.")
 		}
 		for j := range i {
-			if c.entries[j].id == id {
+			if c.Entries[j].ID == id {
 				return refuse(batchEntryIDsNotDistinct, "Id "+id+" repeated.")
 			}
 		}
@@ -37,9 +37,9 @@ func badInEntryID(r rune) bool {
 }
 
 func (s *Server) send(c *call, q *broker.Queue) error {
-	batch := make([]broker.Outgoing, len(c.entries))
-	for i := range c.entries {
-		batch[i] = c.entries[i].Outgoing
+	batch := make([]broker.Outgoing, len(c.Entries))
+	for i := range c.Entries {
+		batch[i] = c.Entries[i].outgoing()
 	}
 	if c.batch() {
 		if err := broker.CheckBatchSize(batch); err != nil {
@@ -51,80 +51,66 @@ func (s *Server) send(c *call, q *broker.Queue) error {
 		return err
 	}
 	for i := range sent {
-		c.entries[i].Err = sent[i].Err
+		c.Entries[i].err = sent[i].Err
 	}
-	return c.answer(func(i int) {
+	return c.answer(func(i int) entryResult {
 		m := &batch[i]
-		c.out.field("MessageId", sent[i].ID)
-		c.bodyChecksum("MD5OfMessageBody", i, m.Body)
-		c.out.checksum("MD5OfMessageAttributes", string(m.Attributes))
+		result := entryResult{MessageID: sent[i].ID, MD5OfMessageBody: c.bodyChecksum(i, m.Body), MD5OfMessageAttributes: checksum(string(m.Attributes))}
 		if m.Trace != "" {
 			system := broker.PackHeaders(transport.Headers{traceHeader: {Type: "String", Value: m.Trace}})
-			c.out.checksum("MD5OfMessageSystemAttributes", string(system))
+			result.MD5OfMessageSystemAttributes = checksum(string(system))
 		}
 		if q.FIFO {
-			c.out.field("SequenceNumber", strconv.FormatUint(sent[i].Sequence, 10))
+			result.SequenceNumber = strconv.FormatUint(sent[i].Sequence, 10)
 		}
+		return result
 	})
 }
 
-func (c *call) bodyChecksum(name string, index int, body string) {
+func (c *call) bodyChecksum(index int, body string) string {
 	if slices.Contains(c.verdict.CorruptChecksums, index) {
 		body += "corrupt"
 	}
-	c.out.checksum(name, body)
+	return checksum(body)
 }
 
 func (s *Server) deleteMessages(c *call, q *broker.Queue) error {
-	return c.settle(func(e *entry) error { return q.Delete(e.receipt) })
+	return c.settle(func(e *entry) error { return q.Delete(e.ReceiptHandle) })
 }
 
 func (s *Server) changeVisibility(c *call, q *broker.Queue) error {
-	return c.settle(func(e *entry) error { return q.ChangeVisibility(e.receipt, e.visibility) })
+	return c.settle(func(e *entry) error { return q.ChangeVisibility(e.ReceiptHandle, e.VisibilityTimeout.duration()) })
 }
 
 func (c *call) settle(apply func(*entry) error) error {
-	for i := range c.entries {
-		if e := &c.entries[i]; e.Err == nil {
-			e.Err = apply(e)
+	for i := range c.Entries {
+		if e := &c.Entries[i]; e.err == nil {
+			e.err = apply(e)
 		}
 	}
-	return c.answer(func(int) {})
+	return c.answer(func(int) entryResult { return entryResult{} })
 }
 
-// answer replies for the entries in the single or the batch form. Details
-// writes the members of an entry that succeeded.
-func (c *call) answer(details func(index int)) error {
-	out := c.out
+// answer replies for the entries, in the single or the batch form. success gives
+// the result of an entry that did not fail.
+func (c *call) answer(success func(index int) entryResult) error {
 	if !c.batch() {
-		out.object(func() { details(0) })
-		return c.entries[0].Err
+		c.reply.entryResult = success(0)
+		return c.Entries[0].err
 	}
-	out.object(func() {
-		out.key("Successful").array(func() {
-			for i := range c.entries {
-				if e := &c.entries[i]; e.Err == nil {
-					out.object(func() {
-						out.field("Id", e.id)
-						details(i)
-					})
-				}
-			}
+	successful, failed := []entryResult{}, []entryResult{}
+	c.reply.Successful, c.reply.Failed = &successful, &failed
+	for i, e := range c.Entries {
+		if e.err == nil {
+			result := success(i)
+			result.ID = e.ID
+			successful = append(successful, result)
+			continue
+		}
+		failure := refusal(e.err)
+		failed = append(failed, entryResult{
+			ID: e.ID, Code: legacyCode(failure.Code), Message: failure.Text, SenderFault: new(failure.Code != InternalError),
 		})
-		out.key("Failed").array(func() {
-			for i := range c.entries {
-				if e := &c.entries[i]; e.Err != nil {
-					out.object(func() { writeFailure(out, e.id, refusal(e.Err)) })
-				}
-			}
-		})
-	})
+	}
 	return nil
-}
-
-func writeFailure(out reply, id string, e *broker.Error) {
-	out.field("Id", id)
-	out.field("Code", legacyCode(e.Code))
-	out.field("Message", e.Text)
-	out.key("SenderFault").boolean(e.Code != InternalError)
 }

@@ -16,23 +16,23 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// rig is a stand-in and the SDK's own client, with its checksum validation on.
-type rig struct {
+// testServer is a stand-in and the SDK's own client, with its checksum validation on.
+type testServer struct {
 	*testing.T
 	*standin.Server
 	sdk *sqs.Client
 }
 
-func newRig(t *testing.T) rig {
+func newTestServer(t *testing.T) testServer {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	server, err := standin.Start()
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
-	return rig{t, server, sqs.NewFromConfig(server.AWSConfig(), func(o *sqs.Options) { o.Retryer = aws.NopRetryer{} })}
+	return testServer{t, server, sqs.NewFromConfig(server.AWSConfig(), func(o *sqs.Options) { o.Retryer = aws.NopRetryer{} })}
 }
 
 // filled creates a queue of messages whose group is the first letter of their body.
-func (r rig) filled(name string, settings standin.Settings, bodies ...string) *standin.Queue {
+func (r testServer) filled(name string, settings standin.Settings, bodies ...string) *standin.Queue {
 	q := r.CreateQueue(name, settings)
 	for _, body := range bodies {
 		q.Put(standin.Message{Body: body, Group: body[:1]})
@@ -40,7 +40,7 @@ func (r rig) filled(name string, settings standin.Settings, bodies ...string) *s
 	return q
 }
 
-func (r rig) poll(q *standin.Queue, in sqs.ReceiveMessageInput) ([]types.Message, error) {
+func (r testServer) poll(q *standin.Queue, in sqs.ReceiveMessageInput) ([]types.Message, error) {
 	in.QueueUrl = &q.URL
 	out, err := r.sdk.ReceiveMessage(r.Context(), &in)
 	if err != nil {
@@ -49,7 +49,7 @@ func (r rig) poll(q *standin.Queue, in sqs.ReceiveMessageInput) ([]types.Message
 	return out.Messages, nil
 }
 
-func (r rig) receive(q *standin.Queue, limit, wait int32) []types.Message {
+func (r testServer) receive(q *standin.Queue, limit, wait int32) []types.Message {
 	r.Helper()
 	got, err := r.poll(q, sqs.ReceiveMessageInput{
 		MaxNumberOfMessages: limit, WaitTimeSeconds: wait, MessageAttributeNames: []string{"All"},
@@ -59,26 +59,26 @@ func (r rig) receive(q *standin.Queue, limit, wait int32) []types.Message {
 	return got
 }
 
-func (r rig) delete(q *standin.Queue, m types.Message) error {
+func (r testServer) delete(q *standin.Queue, m types.Message) error {
 	_, err := r.sdk.DeleteMessage(r.Context(), &sqs.DeleteMessageInput{QueueUrl: &q.URL, ReceiptHandle: m.ReceiptHandle})
 	return err
 }
 
-func (r rig) hide(q *standin.Queue, m types.Message, seconds int32) error {
+func (r testServer) hide(q *standin.Queue, m types.Message, seconds int32) error {
 	_, err := r.sdk.ChangeMessageVisibility(r.Context(), &sqs.ChangeMessageVisibilityInput{
 		QueueUrl: &q.URL, ReceiptHandle: m.ReceiptHandle, VisibilityTimeout: seconds,
 	})
 	return err
 }
 
-func (r rig) attributes(url string) map[string]string {
+func (r testServer) attributes(url string) map[string]string {
 	r.Helper()
 	out, err := r.sdk.GetQueueAttributes(r.Context(), &sqs.GetQueueAttributesInput{QueueUrl: &url, AttributeNames: []types.QueueAttributeName{"All"}})
 	require.NoError(r, err)
 	return out.Attributes
 }
 
-func (r rig) await(done func() bool) {
+func (r testServer) await(done func() bool) {
 	r.Helper()
 	require.NoError(r, r.WaitFor(r.Context(), done))
 }

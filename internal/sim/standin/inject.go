@@ -27,7 +27,7 @@ func (s *Server) SetHook(h Hook) {
 	s.hook.Store(&h)
 }
 
-// Hook sees each request before the stand-in acts, and decides its fate. Calls
+// Hook sees each request before the stand-in acts, and decides what happens to it. Calls
 // are concurrent, and may use the Server and its queues. A hook that blocks must
 // return when ctx ends, which is when the client leaves or the server closes.
 // A request whose client has left is still acted on.
@@ -81,27 +81,27 @@ type Verdict struct {
 func (c *call) request() Request {
 	r := Request{
 		Action: c.action, Queue: c.name.Name, ARN: c.arn, AccessKey: c.accessKey, Account: c.caller.Account,
-		RoleARN: c.roleARN, Wait: c.poll.Wait,
+		RoleARN: c.roleARN, Wait: c.WaitTimeSeconds.duration(),
 	}
-	for _, e := range c.entries {
+	for _, e := range c.Entries {
 		r.Entries = append(r.Entries, Entry{
-			Body: e.Body, Group: e.Group, DeduplicationID: e.DeduplicationID, Headers: e.Attributes.Headers(),
-			MessageID: broker.MessageID(e.receipt), Visibility: e.visibility,
+			Body: e.MessageBody, Group: e.Group, DeduplicationID: e.DeduplicationID, Headers: e.outgoing().Attributes.Headers(),
+			MessageID: broker.MessageID(e.ReceiptHandle), Visibility: e.VisibilityTimeout.duration(),
 		})
 	}
 	return r
 }
 
-// consult asks the hook, and marks the entries that it fails.
-func (s *Server) consult(ctx context.Context, c *call) {
+// runHook asks the hook, and marks the entries that it fails.
+func (s *Server) runHook(ctx context.Context, c *call) {
 	hook := s.hook.Load()
 	if hook == nil {
 		return
 	}
 	c.verdict = (*hook)(ctx, c.request())
-	for i := range c.entries {
+	for i := range c.Entries {
 		if code := c.verdict.FailEntries[i]; code != "" {
-			c.entries[i].Err = injected(code)
+			c.Entries[i].err = injected(code)
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func TestCountsLag(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{}, "a")
 	r.SetFaults(standin.Faults{CountLag: time.Minute})
 	q.Put(standin.Message{Body: "b"})
@@ -27,7 +27,7 @@ func TestCountsLag(t *testing.T) {
 }
 
 func TestRepliesCanBeFalselyEmpty(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{}, "a")
 	r.SetFaults(standin.Faults{EmptyRate: 1})
 	assert.Empty(t, r.receive(q, 1, 20))
@@ -43,7 +43,7 @@ func TestRepliesCanBeFalselyEmpty(t *testing.T) {
 func TestLooseOrderFollowsItsSeedAndSparesFIFO(t *testing.T) {
 	sent := strings.Fields("a0 a1 a2 a3 a4 a5 a6 a7 a8 a9")
 	order := func(name string, seed uint64) []string {
-		r := newRig(t)
+		r := newTestServer(t)
 		r.SetFaults(standin.Faults{Seed: seed, Shuffle: 5})
 		return bodies(r.receive(r.filled(name, standin.Settings{}, sent...), 10, 0))
 	}
@@ -55,7 +55,7 @@ func TestLooseOrderFollowsItsSeedAndSparesFIFO(t *testing.T) {
 }
 
 func TestAMessageCanComeTwiceEvenAfterItsDelete(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{}, "a")
 	r.SetFaults(standin.Faults{DuplicateRate: 1, DuplicateAfterDeleteRate: 1})
 	first, second := r.receive(q, 10, 0)[0], r.receive(q, 10, 0)[0]
@@ -74,7 +74,7 @@ func TestAMessageCanComeTwiceEvenAfterItsDelete(t *testing.T) {
 }
 
 func TestTheHookSeesARequestBeforeAndAfterItActs(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{}, "a")
 	m := r.receive(q, 1, 0)[0]
 	depths := make(chan int, 2)
@@ -91,7 +91,7 @@ func TestTheHookSeesARequestBeforeAndAfterItActs(t *testing.T) {
 }
 
 func TestStatsCountWhatWasAskedFor(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{}, "a")
 	r.SetLatency(20 * time.Millisecond)
 	require.NoError(t, r.delete(q, r.receive(q, 1, 0)[0]))
@@ -109,7 +109,7 @@ func TestStatsCountWhatWasAskedFor(t *testing.T) {
 }
 
 func TestCloseEndsAWaitingPoll(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{})
 	polled := make(chan error)
 	go func() {

@@ -2,20 +2,19 @@ package standin
 
 import (
 	"cmp"
-	"encoding/base64"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"github.com/segmentio/encoding/json"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/sim/broker"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
-// call is one request: the parameters of every action, and the reply so far.
+// call is one request and its reply.
 type call struct {
 	action    Action
 	accessKey string
@@ -23,36 +22,65 @@ type call struct {
 	name      arn.Queue
 	arn       string
 
-	entries      []entry
-	poll         broker.Poll
-	systemNames  []string // of a queue's attributes or a message's system attributes
-	headerNames  []string
-	attributes   map[string]string
-	prefix, next string
-	maxResults   *int
-	roleARN      string
+	params
+	roleARN string
 
 	verdict Verdict
-	out     reply
+	reply   reply
+	// stsReply is the XML that answers an action of STS.
+	stsReply string
+}
+
+// params are the parameters of every SQS action.
+type params struct {
+	QueueURL                                    string `json:"QueueUrl"`
+	QueueName                                   string
+	QueueOwnerAWSAccountID                      string `json:"QueueOwnerAWSAccountId"`
+	Entries                                     []entry
+	MaxNumberOfMessages                         int
+	VisibilityTimeout, WaitTimeSeconds          seconds
+	ReceiveRequestAttemptID                     string `json:"ReceiveRequestAttemptId"`
+	AttributeNames, MessageSystemAttributeNames []string
+	MessageAttributeNames                       []string
+	Attributes                                  map[string]string
+	QueueNamePrefix, NextToken                  string
+	MaxResults                                  *int
 }
 
 // entry is one message of a send, delete or visibility change.
 type entry struct {
-	broker.Outgoing
-	id, receipt string
-	visibility  time.Duration
+	ID                                         string `json:"Id"`
+	ReceiptHandle, MessageBody                 string
+	VisibilityTimeout                          seconds
+	DelaySeconds                               *seconds
+	Group                                      string `json:"MessageGroupId"`
+	DeduplicationID                            string `json:"MessageDeduplicationId"`
+	MessageAttributes, MessageSystemAttributes map[string]attributeValue
+
+	// err is why the entry failed.
+	err error
 }
+
+type attributeValue struct {
+	DataType                           string
+	StringValue                        string   `json:",omitempty"`
+	BinaryValue                        []byte   `json:",omitempty"`
+	StringListValues, BinaryListValues []string `json:",omitempty"`
+}
+
+type seconds int64
+
+func (s seconds) duration() time.Duration { return time.Duration(s) * time.Second }
 
 func (c *call) batch() bool { return strings.HasSuffix(string(c.action), "Batch") }
 
-// parse reads a request, without reflection: decoding is most of what a send
-// costs. The call that it returns is usable even with an error.
-func parse(header http.Header, body string) (*call, error) {
-	c := &call{poll: broker.Poll{Max: 1}}
+// parse reads a request. The call that it returns is usable even with an error.
+func parse(header http.Header, body []byte) (*call, error) {
+	c := &call{params: params{MaxNumberOfMessages: 1}}
 	c.accessKey, c.caller = signer(header.Get("Authorization"))
 	target, ok := strings.CutPrefix(header.Get("X-Amz-Target"), "AmazonSQS.")
 	if !ok {
-		form, err := url.ParseQuery(body)
+		form, err := url.ParseQuery(string(body))
 		action := Action(form.Get("Action"))
 		if err != nil || !action.isSTS() {
 			return c, refuse(invalidAction, "Only the SQS JSON protocol, AssumeRole and GetCallerIdentity are served.")
@@ -61,15 +89,17 @@ func parse(header http.Header, body string) (*call, error) {
 		return c, nil
 	}
 	c.action = Action(target)
-	if !gjson.Valid(body) {
-		return c, refuse(InvalidParameterValue, "The request is not JSON.")
-	}
-	params := gjson.Parse(body)
-	for key, value := range params.ForEach {
-		c.set(key.Str, value)
-	}
+	err := json.Unmarshal(body, &c.params)
 	if c.action == SendMessage || c.action == DeleteMessage || c.action == ChangeMessageVisibility {
-		c.entries = []entry{parseEntry(params)}
+		c.Entries = make([]entry, 1)
+		err = json.Unmarshal(body, &c.Entries[0])
+	}
+	if err != nil {
+		return c, refuse(InvalidParameterValue, "The request is not JSON, or a parameter has the wrong type.")
+	}
+	c.name = arn.Queue{Account: c.QueueOwnerAWSAccountID, Name: c.QueueName}
+	if parts := strings.Split(c.QueueURL, "/"); len(parts) > 1 {
+		c.name.Account, c.name.Name = parts[len(parts)-2], parts[len(parts)-1]
 	}
 	if c.name.Name != "" {
 		c.name = c.name.Within(c.caller)
@@ -89,121 +119,41 @@ func signer(authorization string) (accessKey string, caller arn.Queue) {
 	return accessKey, caller
 }
 
-func (c *call) set(key string, v gjson.Result) {
-	switch key {
-	case "QueueUrl":
-		if parts := strings.Split(v.Str, "/"); len(parts) > 1 {
-			c.name.Account, c.name.Name = strings.Clone(parts[len(parts)-2]), strings.Clone(parts[len(parts)-1])
-		}
-	case "QueueName":
-		c.name.Name = v.Str
-	case "QueueOwnerAWSAccountId":
-		c.name.Account = v.Str
-	case "Entries":
-		c.entries = make([]entry, 0, transport.MaxBatch)
-		for _, e := range v.ForEach {
-			c.entries = append(c.entries, parseEntry(e))
-		}
-	case "MaxNumberOfMessages":
-		c.poll.Max = int(v.Int())
-	case "VisibilityTimeout":
-		c.poll.Lease = seconds(v)
-	case "WaitTimeSeconds":
-		c.poll.Wait = seconds(v)
-	case "ReceiveRequestAttemptId":
-		c.poll.AttemptID = strings.Clone(v.Str)
-	case "AttributeNames", "MessageSystemAttributeNames":
-		c.systemNames = appendStrings(c.systemNames, v)
-	case "MessageAttributeNames":
-		c.headerNames = appendStrings(c.headerNames, v)
-	case "Attributes":
-		c.attributes = map[string]string{}
-		for name, value := range v.ForEach {
-			c.attributes[name.Str] = value.Str
-		}
-	case "QueueNamePrefix":
-		c.prefix = v.Str
-	case "NextToken":
-		c.next = v.Str
-	case "MaxResults":
-		c.maxResults = new(int(v.Int()))
+// outgoing converts the entry of a send. The result has Err set if SQS would refuse its attributes.
+func (e *entry) outgoing() broker.Outgoing {
+	m := broker.Outgoing{Message: broker.Message{Body: e.MessageBody, Group: e.Group, DeduplicationID: e.DeduplicationID}, Err: e.err}
+	if e.DelaySeconds != nil {
+		m.Delay = new(e.DelaySeconds.duration())
 	}
+	list := make([]broker.Attribute, 0, transport.MaxHeaders)
+	for name, value := range e.MessageAttributes {
+		list = append(list, broker.Attribute{Name: name, Header: value.header()})
+		m.Err = cmp.Or(m.Err, value.check())
+	}
+	m.Attributes = broker.Pack(list)
+	for name, value := range e.MessageSystemAttributes {
+		m.Trace, m.Err = value.StringValue, cmp.Or(m.Err, value.check())
+		if name != traceHeader || value.DataType != "String" || m.Trace == "" {
+			m.Err = cmp.Or(m.Err, refuse(InvalidParameterValue, "The only message system attribute is AWSTraceHeader, a non-empty String."))
+		}
+	}
+	return m
 }
 
-// parseEntry copies what a queue keeps, so that a message does not pin its whole request.
-func parseEntry(object gjson.Result) entry {
-	var e entry
-	for key, v := range object.ForEach {
-		switch key.Str {
-		case "Id":
-			e.id = v.Str
-		case "ReceiptHandle":
-			e.receipt = v.Str
-		case "VisibilityTimeout":
-			e.visibility = seconds(v)
-		case "MessageBody":
-			e.Body = strings.Clone(v.Str)
-		case "MessageGroupId":
-			e.Group = strings.Clone(v.Str)
-		case "MessageDeduplicationId":
-			e.DeduplicationID = strings.Clone(v.Str)
-		case "DelaySeconds":
-			e.Delay = new(seconds(v))
-		case "MessageAttributes":
-			list := make([]broker.Attribute, 0, transport.MaxHeaders)
-			for name, value := range v.ForEach {
-				list = append(list, broker.Attribute{Name: name.Str, Header: e.parseHeader(value)})
-			}
-			e.Attributes = broker.Pack(list)
-		case "MessageSystemAttributes":
-			for name, value := range v.ForEach {
-				h := e.parseHeader(value)
-				if name.Str != traceHeader || h.Type != "String" || h.Value == "" {
-					e.Err = refuse(InvalidParameterValue, "The only message system attribute is AWSTraceHeader, a non-empty String.")
-				}
-				e.Trace = strings.Clone(h.Value)
-			}
-		}
-	}
-	return e
-}
-
-func (e *entry) parseHeader(object gjson.Result) transport.Header {
-	var h transport.Header
-	var text, encoded string
-	for key, v := range object.ForEach {
-		switch key.Str {
-		case "DataType":
-			h.Type = v.Str
-		case "StringValue":
-			text = v.Str
-		case "BinaryValue":
-			encoded = v.Str
-		case "StringListValues", "BinaryListValues":
-			if len(v.Array()) > 0 {
-				e.Err = refuse(InvalidParameterValue, "Message attribute list values are not supported.")
-			}
-		}
-	}
-	if text != "" && encoded != "" {
-		e.Err = refuse(InvalidParameterValue, "A message attribute must have a single value.")
-	}
-	h.Value = text
+func (v attributeValue) header() transport.Header {
+	h := transport.Header{Type: v.DataType, Value: v.StringValue}
 	if h.Binary() {
-		raw, err := base64.StdEncoding.DecodeString(encoded)
-		if err != nil {
-			e.Err = refuse(InvalidParameterValue, "A binary value must be base64.")
-		}
-		h.Value = string(raw)
+		h.Value = string(v.BinaryValue)
 	}
 	return h
 }
 
-func seconds(v gjson.Result) time.Duration { return time.Duration(v.Int()) * time.Second }
-
-func appendStrings(list []string, array gjson.Result) []string {
-	for _, v := range array.ForEach {
-		list = append(list, v.Str)
+func (v attributeValue) check() error {
+	switch {
+	case len(v.StringListValues)+len(v.BinaryListValues) > 0:
+		return refuse(InvalidParameterValue, "Message attribute list values are not supported.")
+	case v.StringValue != "" && len(v.BinaryValue) > 0:
+		return refuse(InvalidParameterValue, "A message attribute must have a single value.")
 	}
-	return list
+	return nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAPolicyMoveKeepsTheReceiveCount(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	dlq := r.filled("dlq", standin.Settings{})
 	q := r.filled("orders", standin.Settings{DeadLetterARN: dlq.ARN, MaxReceives: 3}, "a")
 	stop := q.FailAll()

@@ -1,7 +1,7 @@
 package standin
 
 import (
-	"encoding/base64"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,84 +12,65 @@ import (
 // receive polls on the server's context and not the request's: like SQS, it can
 // still take messages after its client has left.
 func (s *Server) receive(c *call, q *broker.Queue) error {
-	got, err := q.Receive(s.ctx, c.poll)
-	if len(got) == 0 {
-		return err
-	}
-	out := c.out
-	out.object(func() {
-		out.key("Messages").array(func() {
-			for i := range got {
-				out.object(func() { c.writeMessage(i, &got[i], q.FIFO) })
-			}
+	got, err := q.Receive(s.ctx, broker.Poll{
+		Max: c.MaxNumberOfMessages, Lease: c.VisibilityTimeout.duration(), Wait: c.WaitTimeSeconds.duration(), AttemptID: c.ReceiveRequestAttemptID,
+	})
+	for i, d := range got {
+		headers := c.selectHeaders(d.Attributes)
+		c.reply.Messages = append(c.reply.Messages, receivedMessage{
+			MessageID: d.ID, ReceiptHandle: d.Receipt, Body: d.Body, MD5OfBody: c.bodyChecksum(i, d.Body),
+			Attributes:        c.selectAttributes(systemAttributes(d, q.FIFO)),
+			MessageAttributes: attributeValues(headers), MD5OfMessageAttributes: checksum(string(headers)),
 		})
-	})
-	return nil
+	}
+	return err
 }
 
-func (c *call) writeMessage(index int, d *broker.Delivery, fifo bool) {
-	out := c.out
-	out.field("MessageId", d.ID)
-	out.field("ReceiptHandle", d.Receipt)
-	out.field("Body", d.Body)
-	c.bodyChecksum("MD5OfBody", index, d.Body)
-	if len(c.systemNames) > 0 {
-		out.key("Attributes").object(func() { c.writeSystemAttributes(d, fifo) })
-	}
-	attributes := c.selectHeaders(d.Attributes)
-	if attributes == "" {
-		return
-	}
-	out.checksum("MD5OfMessageAttributes", string(attributes))
-	out.key("MessageAttributes").object(func() {
-		for a := range attributes.All() {
-			out.key(a.Name).object(func() {
-				out.field("DataType", a.Type)
-				if a.Binary() {
-					out.field("BinaryValue", base64.StdEncoding.EncodeToString([]byte(a.Value)))
-				} else {
-					out.field("StringValue", a.Value)
-				}
-			})
+func attributeValues(headers broker.Attributes) map[string]attributeValue {
+	values := map[string]attributeValue{}
+	for a := range headers.All() {
+		if a.Binary() {
+			values[a.Name] = attributeValue{DataType: a.Type, BinaryValue: []byte(a.Value)}
+		} else {
+			values[a.Name] = attributeValue{DataType: a.Type, StringValue: a.Value}
 		}
-	})
+	}
+	return values
 }
 
-func (c *call) wants(name string) bool {
-	return slices.Contains(c.systemNames, name) || slices.Contains(c.systemNames, "All")
-}
-
-func (c *call) writeSystemAttributes(d *broker.Delivery, fifo bool) {
-	text := func(name, value string) {
-		if value != "" && c.wants(name) {
-			c.out.field(name, value)
-		}
+func systemAttributes(d broker.Delivery, fifo bool) map[string]string {
+	all := map[string]string{
+		"SentTimestamp":                    strconv.FormatInt(d.SentAt.UnixMilli(), 10),
+		"ApproximateReceiveCount":          strconv.Itoa(d.Receives),
+		"ApproximateFirstReceiveTimestamp": strconv.FormatInt(d.FirstReceived.UnixMilli(), 10),
+		"MessageGroupId":                   d.Group,
+		traceHeader:                        d.Trace,
+		"DeadLetterQueueSourceArn":         d.SourceARN,
 	}
-	number := func(name string, value int64) {
-		if c.wants(name) {
-			c.out.field(name, strconv.FormatInt(value, 10))
-		}
-	}
-	number("SentTimestamp", d.SentAt.UnixMilli())
-	number("ApproximateReceiveCount", int64(d.Receives))
-	number("ApproximateFirstReceiveTimestamp", d.FirstReceived.UnixMilli())
-	text("MessageGroupId", d.Group)
-	text(traceHeader, d.Trace)
-	text("DeadLetterQueueSourceArn", d.SourceARN)
 	if fifo {
-		text("MessageDeduplicationId", d.DeduplicationID)
-		number("SequenceNumber", int64(d.Sequence))
+		all["MessageDeduplicationId"] = d.DeduplicationID
+		all["SequenceNumber"] = strconv.FormatUint(d.Sequence, 10)
 	}
+	return all
+}
+
+// selectAttributes removes the queue or system attributes that are empty or were not asked for.
+func (c *call) selectAttributes(all map[string]string) map[string]string {
+	asked := slices.Concat(c.AttributeNames, c.MessageSystemAttributeNames)
+	maps.DeleteFunc(all, func(name, value string) bool {
+		return value == "" || !slices.Contains(asked, name) && !slices.Contains(asked, "All")
+	})
+	return all
 }
 
 // selectHeaders keeps the attributes that were asked for: all, by name, or by "prefix.*".
 func (c *call) selectHeaders(all broker.Attributes) broker.Attributes {
-	if slices.Contains(c.headerNames, "All") || slices.Contains(c.headerNames, ".*") {
+	if slices.Contains(c.MessageAttributeNames, "All") || slices.Contains(c.MessageAttributeNames, ".*") {
 		return all
 	}
 	var kept []broker.Attribute
 	for a := range all.All() {
-		if slices.ContainsFunc(c.headerNames, func(name string) bool {
+		if slices.ContainsFunc(c.MessageAttributeNames, func(name string) bool {
 			prefix, wild := strings.CutSuffix(name, ".*")
 			return name == a.Name || wild && strings.HasPrefix(a.Name, prefix)
 		}) {

@@ -17,7 +17,7 @@ import (
 )
 
 func TestAReceiveGivesOnlyTheAttributesAskedFor(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q, h := r.filled("orders", standin.Settings{}), transport.Header{Type: "String", Value: "v"}
 	q.Put(standin.Message{Body: "a", Trace: "Root=1", Group: "g", Headers: transport.Headers{"bq.job": h, "tenant": h, "other": h}})
 	got, err := r.poll(q, sqs.ReceiveMessageInput{
@@ -29,7 +29,7 @@ func TestAReceiveGivesOnlyTheAttributesAskedFor(t *testing.T) {
 }
 
 func TestALeaseEndsTwelveHoursAfterItsReceive(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{VisibilityTimeout: 2 * time.Hour}, "a")
 	m := r.receive(q, 1, 0)[0]
 	r.Advance(time.Hour)
@@ -40,7 +40,7 @@ func TestALeaseEndsTwelveHoursAfterItsReceive(t *testing.T) {
 }
 
 func TestALapsedReceiptDeletesOnlyOnAStandardQueue(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	for name, want := range map[string]struct {
 		code string
 		left int
@@ -54,7 +54,7 @@ func TestALapsedReceiptDeletesOnlyOnAStandardQueue(t *testing.T) {
 }
 
 func TestOnlyAStandardShortPollIsToldOfTheInFlightCap(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	fifo := r.filled("orders.fifo", standin.Settings{InFlightCap: 2}, "a", "b", "c")
 	require.Len(t, r.receive(fifo, 10, 0), 2)
 	assert.Empty(t, r.receive(fifo, 10, 0))
@@ -69,14 +69,14 @@ func TestOnlyAStandardShortPollIsToldOfTheInFlightCap(t *testing.T) {
 }
 
 func TestAFIFOReceiveDrainsOneGroupBeforeTheNext(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders.fifo", standin.Settings{}, "a1", "b1", "a2", "c1", "b2", "a3")
 	assert.Equal(t, []string{"a1", "a2", "a3", "b1"}, bodies(r.receive(q, 4, 0)))
 	assert.Equal(t, []string{"c1"}, bodies(r.receive(q, 4, 0)))
 }
 
 func TestAReceiveAttemptIsForgottenOnceAMessageChanges(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders.fifo", standin.Settings{}, "a", "b")
 	in := sqs.ReceiveMessageInput{ReceiveRequestAttemptId: new("attempt")}
 	first, err := r.poll(q, in)
@@ -88,7 +88,7 @@ func TestAReceiveAttemptIsForgottenOnceAMessageChanges(t *testing.T) {
 }
 
 func TestAnAbandonedPollStillTakesMessages(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{})
 	ctx, cancel := context.WithCancel(t.Context())
 	r.SetHook(func(context.Context, standin.Request) standin.Verdict {
@@ -102,7 +102,7 @@ func TestAnAbandonedPollStillTakesMessages(t *testing.T) {
 }
 
 func TestAPolicyMoveRestartsTheSentTimeOnlyOnFIFO(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	for suffix, age := range map[string]time.Duration{"": time.Hour, ".fifo": 0} {
 		dlq := r.filled("dlq"+suffix, standin.Settings{})
 		q := r.filled("orders"+suffix, standin.Settings{DeadLetterARN: dlq.ARN, MaxReceives: 3})
@@ -117,7 +117,7 @@ func TestAPolicyMoveRestartsTheSentTimeOnlyOnFIFO(t *testing.T) {
 }
 
 func TestRetentionRunsFromTheFirstSend(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("dlq", standin.Settings{Retention: time.Hour}, "new")
 	q.Put(standin.Message{Body: "old", SentAt: time.Now().Add(-50 * time.Minute)})
 	assert.Equal(t, 2, q.Counts().Total())
@@ -126,7 +126,7 @@ func TestRetentionRunsFromTheFirstSend(t *testing.T) {
 }
 
 func TestAConsumerGetsAFailedMessageAgain(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{}, "a", "b")
 	var seen []string
 	stop := q.Consume(func(m standin.Message) bool {
@@ -139,7 +139,7 @@ func TestAConsumerGetsAFailedMessageAgain(t *testing.T) {
 }
 
 func TestWaitForWakesWhenALeaseLapses(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{VisibilityTimeout: 200 * time.Millisecond}, "a")
 	r.receive(q, 1, 0)
 	r.await(func() bool { return !q.Messages()[0].Hidden })

@@ -14,7 +14,7 @@ import (
 )
 
 func TestChecksumsFollowTheDocumentedEncoding(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{})
 	out, err := r.sdk.SendMessage(t.Context(), &sqs.SendMessageInput{
 		QueueUrl: &q.URL, MessageBody: new("a"),
@@ -34,7 +34,7 @@ func TestChecksumsFollowTheDocumentedEncoding(t *testing.T) {
 }
 
 func TestAttributesAreValidated(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders", standin.Settings{MaxMessageBytes: 1024})
 	for _, c := range []struct {
 		name, kind, value string
@@ -73,7 +73,7 @@ func TestAttributesAreValidated(t *testing.T) {
 }
 
 func TestSomeFaultsFailAWholeBatch(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders.fifo", standin.Settings{})
 	entry := func(id, body string, group *string) types.SendMessageBatchRequestEntry {
 		return types.SendMessageBatchRequestEntry{Id: &id, MessageBody: &body, MessageGroupId: group, MessageDeduplicationId: &id}
@@ -102,7 +102,7 @@ func TestSomeFaultsFailAWholeBatch(t *testing.T) {
 }
 
 func TestDeduplicationLastsFiveMinutesEvenPastADelete(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q := r.filled("orders.fifo", standin.Settings{ContentDeduplication: true})
 	send := func() string {
 		out, err := r.sdk.SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: &q.URL, MessageBody: new("a"), MessageGroupId: new("g")})
@@ -120,7 +120,7 @@ func TestDeduplicationLastsFiveMinutesEvenPastADelete(t *testing.T) {
 }
 
 func TestOnlyAStandardQueueDelaysOneMessage(t *testing.T) {
-	r := newRig(t)
+	r := newTestServer(t)
 	q, fifo := r.filled("orders", standin.Settings{}), r.filled("orders.fifo", standin.Settings{ContentDeduplication: true})
 	in := sqs.SendMessageInput{QueueUrl: &fifo.URL, MessageBody: new("a"), MessageGroupId: new("g"), DelaySeconds: 60}
 	_, err := r.sdk.SendMessage(t.Context(), &in)

@@ -8,6 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
+	"github.com/segmentio/encoding/json"
+
 	"github.com/redrive-sqs/redrive/internal/sim/broker"
 )
 
@@ -23,6 +26,7 @@ const (
 	DeleteMessage                Action = "DeleteMessage"
 	DeleteMessageBatch           Action = "DeleteMessageBatch"
 	DeleteQueue                  Action = "DeleteQueue"
+	GetCallerIdentity            Action = "GetCallerIdentity"
 	GetQueueAttributes           Action = "GetQueueAttributes"
 	GetQueueURL                  Action = "GetQueueUrl"
 	ListDeadLetterSourceQueues   Action = "ListDeadLetterSourceQueues"
@@ -67,9 +71,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if _, err := buffer.ReadFrom(io.LimitReader(r.Body, maxRequestBytes)); err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	c, err := parse(r.Header, buffer.String())
-	buffer.Reset()
-	c.out = reply{buffer}
+	c, err := parse(r.Header, buffer.Bytes())
 
 	// The request stops counting before its reply is written, or the client's
 	// next one could overlap it and inflate the peak.
@@ -77,7 +79,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.broker.Notify()
 	s.delay()
 	if err == nil {
-		s.consult(r.Context(), c)
+		s.runHook(r.Context(), c)
 		err = s.act(c)
 	}
 	if c.verdict.After != nil {
@@ -92,7 +94,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if c.verdict.FailAfter != "" {
 		err = injected(c.verdict.FailAfter)
 	}
-	s.respond(w, c, err)
+	s.respond(w, c, err, buffer)
 }
 
 func (s *Server) delay() {
@@ -119,7 +121,8 @@ func (s *Server) act(c *call) error {
 	case c.action == CreateQueue:
 		return s.createQueue(c)
 	case c.action == ListQueues:
-		return s.list(c, "QueueUrls", s.broker.List(c.caller, c.prefix))
+		c.reply.QueueURLs = &[]string{}
+		return s.list(c, c.reply.QueueURLs, s.broker.List(c.caller, c.QueueNamePrefix))
 	}
 	handle := queueActions[c.action]
 	if handle == nil {
@@ -138,32 +141,26 @@ func (s *Server) act(c *call) error {
 	return handle(s, c, q)
 }
 
-func (s *Server) respond(w http.ResponseWriter, c *call, err error) {
+func (s *Server) respond(w http.ResponseWriter, c *call, err error, body *bytes.Buffer) {
 	header, code := w.Header(), http.StatusOK
 	header.Set("Date", s.Clock().UTC().Format(http.TimeFormat))
-	header.Set("X-Amzn-Requestid", broker.NewID())
-	if c.action.isSTS() {
-		header.Set("Content-Type", "text/xml")
-	} else {
-		header.Set("Content-Type", "application/x-amz-json-1.0")
-	}
+	header.Set("X-Amzn-Requestid", uuid.NewString())
 	if err != nil {
 		e := refusal(err)
 		code = status(e.Code)
 		header.Set("X-Amzn-Query-Error", legacyCode(e.Code)+";"+fault(e.Code))
-		c.out.Reset()
-		if c.action.isSTS() {
-			writeSTSError(c.out, e)
-		} else {
-			c.out.object(func() {
-				c.out.field("__type", "com.amazonaws.sqs#"+string(e.Code))
-				c.out.field("message", e.Text)
-			})
-		}
-	} else if c.out.Len() == 0 {
-		c.out.WriteString("{}")
+		c.reply, c.stsReply = reply{ErrorType: "com.amazonaws.sqs#" + string(e.Code), ErrorText: e.Text}, stsError(e)
 	}
-	header.Set("Content-Length", strconv.Itoa(c.out.Len()))
+	body.Reset()
+	if c.action.isSTS() {
+		header.Set("Content-Type", "text/xml")
+		body.WriteString(c.stsReply)
+	} else {
+		header.Set("Content-Type", "application/x-amz-json-1.0")
+		data, _ := json.Append(body.AvailableBuffer(), &c.reply, 0) // Strings always encode.
+		body.Write(data)
+	}
+	header.Set("Content-Length", strconv.Itoa(body.Len()))
 	w.WriteHeader(code)
-	_, _ = w.Write(c.out.Bytes())
+	_, _ = w.Write(body.Bytes())
 }

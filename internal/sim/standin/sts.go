@@ -15,6 +15,8 @@ const roleKeyPrefix = "role-"
 
 var rolePattern = regexp.MustCompile(`^arn:[a-z-]+:iam::([0-9]{12}):role/.+$`)
 
+func (a Action) isSTS() bool { return a == AssumeRole || a == GetCallerIdentity }
+
 // roleAccount returns the account of a key that assumeRole issued, or "".
 func roleAccount(accessKey string) string {
 	if account, ok := strings.CutPrefix(accessKey, roleKeyPrefix); ok {
@@ -29,14 +31,20 @@ func (s *Server) assumeRole(c *call) error {
 	if role == nil {
 		return refuse("ValidationError", "The value of RoleArn is not the ARN of a role.")
 	}
-	_, err := fmt.Fprintf(c.out, `<AssumeRoleResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><AssumeRoleResult><Credentials>`+
+	c.stsReply = fmt.Sprintf(`<AssumeRoleResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><AssumeRoleResult><Credentials>`+
 		`<AccessKeyId>%s</AccessKeyId><SecretAccessKey>standin</SecretAccessKey><SessionToken>standin</SessionToken><Expiration>%s</Expiration>`+
 		`</Credentials></AssumeRoleResult></AssumeRoleResponse>`,
 		roleKeyPrefix+role[1], time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
-	return err
+	return nil
 }
 
-func writeSTSError(out reply, e *broker.Error) {
-	_, _ = fmt.Fprintf(out, `<ErrorResponse><Error><Type>%s</Type><Code>%s</Code><Message>%s</Message></Error></ErrorResponse>`,
+func callerIdentity(c *call) error {
+	c.stsReply = `<GetCallerIdentityResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><GetCallerIdentityResult>` +
+		`<Account>` + c.caller.Account + `</Account></GetCallerIdentityResult></GetCallerIdentityResponse>`
+	return nil
+}
+
+func stsError(e *broker.Error) string {
+	return fmt.Sprintf(`<ErrorResponse><Error><Type>%s</Type><Code>%s</Code><Message>%s</Message></Error></ErrorResponse>`,
 		fault(e.Code), e.Code, html.EscapeString(e.Text))
 }

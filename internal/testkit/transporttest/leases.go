@@ -57,7 +57,7 @@ var leaseCases = []testCase{
 		start := time.Now()
 		f.send(q, texts("a")...)
 		assert.Equal(f, []string{"a"}, bodies(<-polled))
-		assert.Less(f, time.Since(start), patience)
+		assert.Less(f, time.Since(start), waitLimit)
 	}},
 	{name: "a bad receipt fails its entry alone", run: func(f *fixture) {
 		q := f.queue("orders")

@@ -18,7 +18,7 @@ var messageCases = []testCase{
 		ids := f.send(q, texts(sent...)...)
 		for _, m := range f.receive(q, len(sent), lease) {
 			assert.Equal(f, ids[slices.Index(sent, m.Body)], m.ID)
-			assert.WithinDuration(f, time.Now(), m.SentAt, patience)
+			assert.WithinDuration(f, time.Now(), m.SentAt, waitLimit)
 		}
 	}},
 	{name: "a body keeps its bytes", run: func(f *fixture) {

@@ -20,7 +20,7 @@ var queueCases = []testCase{
 	}},
 	{name: "describe gives the defaults and the clock", run: func(f *fixture) {
 		q := f.queue("orders")
-		assert.WithinDuration(f, time.Now(), q.Clock, patience)
+		assert.WithinDuration(f, time.Now(), q.Clock, waitLimit)
 		assert.Equal(f, transport.Queue{
 			ARN: q.ARN, Name: q.Name, URL: q.URL, Clock: q.Clock,
 			MaxMessageBytes: 1 << 20, Retention: 4 * 24 * time.Hour, VisibilityTimeout: 30 * time.Second,

@@ -74,8 +74,8 @@ var cases atomic.Int64
 
 const (
 	lease = time.Minute
-	// patience bounds a wait for something that should happen.
-	patience = 15 * time.Second
+	// waitLimit bounds a wait for something that should happen.
+	waitLimit = 15 * time.Second
 )
 
 // fixture is one running case.
@@ -142,7 +142,7 @@ func (f *fixture) poll(from transport.Queue) []transport.Message {
 func (f *fixture) receive(from transport.Queue, n int, lease time.Duration) []transport.Message {
 	f.Helper()
 	var all []transport.Message
-	for deadline := time.Now().Add(patience); len(all) < n && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(waitLimit); len(all) < n && time.Now().Before(deadline); {
 		all = append(all, f.reserve(from, transport.ReserveOptions{Max: n - len(all), Lease: lease, Wait: time.Second})...)
 	}
 	require.Len(f, all, n)

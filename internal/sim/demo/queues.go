@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/sim/demo/rig"
+	"github.com/redrive-sqs/redrive/internal/sim/fixture"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
 )
 
 const dlqName = "orders-dlq"
 
-// scene is the morning after a bad night: two queues that share a full DLQ.
-type scene struct {
+// queues are the demo's two source queues and the full DLQ that they share.
+type queues struct {
 	server              *standin.Server
 	dlq, orders, emails *standin.Queue
 	// expected holds each message that can be sent, as it must arrive.
@@ -24,8 +24,8 @@ type scene struct {
 
 type delivery struct{ queue, body string }
 
-func newScene(server *standin.Server, now time.Time) *scene {
-	s := &scene{server: server, expected: map[delivery]bool{}}
+func newQueues(server *standin.Server, now time.Time) *queues {
+	s := &queues{server: server, expected: map[delivery]bool{}}
 	s.dlq = server.CreateQueue(dlqName, standin.Settings{})
 	policy := standin.Settings{DeadLetterARN: s.dlq.ARN, MaxReceives: 3}
 	s.orders, s.emails = server.CreateQueue("orders", policy), server.CreateQueue("emails", policy)
@@ -35,22 +35,22 @@ func newScene(server *standin.Server, now time.Time) *scene {
 	around := func(age, spread time.Duration) time.Time {
 		return now.Add(-age + time.Duration((random.Float64()-random.Float64())*float64(spread)))
 	}
-	var letters []standin.Message
-	add := func(count int, from *standin.Queue, letter func(number int) (m standin.Message, arrivesAs string)) {
+	var messages []standin.Message
+	add := func(count int, from *standin.Queue, build func(number int) (m standin.Message, arrivesAs string)) {
 		for range count {
-			m, body := letter(len(letters))
-			letters, s.expected[delivery{from.Name, body}] = append(letters, m), true
+			m, body := build(len(messages))
+			messages, s.expected[delivery{from.Name, body}] = append(messages, m), true
 		}
 	}
 	envelopes := func(count int, from *standin.Queue, job string, age, spread time.Duration, errorOf func(number int) string) {
 		add(count, from, func(number int) (standin.Message, string) {
-			l := rig.Letter{Number: number, Job: job, Queue: from.Name, Error: errorOf(number), FailedAt: around(age, spread)}
+			l := fixture.Envelope{Number: number, Job: job, Queue: from.Name, Error: errorOf(number), FailedAt: around(age, spread)}
 			return l.Message(), l.ResetBody()
 		})
 	}
 	movedByPolicy := func(count int, from *standin.Queue, format string) {
 		add(count, from, func(number int) (standin.Message, string) {
-			body := fmt.Sprintf(format, rig.ID(0, number), number)
+			body := fmt.Sprintf(format, fixture.ID(0, number), number)
 			return standin.Message{Body: body, SourceARN: from.ARN, SentAt: around(5*time.Hour, 4*time.Hour)}, body
 		})
 	}
@@ -67,13 +67,13 @@ func newScene(server *standin.Server, now time.Time) *scene {
 	movedByPolicy(39, s.orders,
 		`{"Type":"Notification","MessageId":%q,"TopicArn":"arn:aws:sns:us-east-1:123456789012:stock","Message":"{\"sku\":%d}"}`)
 
-	s.damaged = rig.Letter{Number: len(letters), Job: "urn:shop:orders:refund", Queue: s.orders.Name, FailedAt: around(time.Hour, 0)}.Message()
-	s.damaged.ID, s.damaged.Body = rig.ID(2, len(letters)), s.damaged.Body[:len(s.damaged.Body)/2]
-	letters = append(letters, s.damaged)
+	s.damaged = fixture.Envelope{Number: len(messages), Job: "urn:shop:orders:refund", Queue: s.orders.Name, FailedAt: around(time.Hour, 0)}.Message()
+	s.damaged.ID, s.damaged.Body = fixture.ID(2, len(messages)), s.damaged.Body[:len(s.damaged.Body)/2]
+	messages = append(messages, s.damaged)
 
-	slices.SortFunc(letters, func(a, b standin.Message) int { return a.SentAt.Compare(b.SentAt) })
-	s.dlq.Put(letters...)
+	slices.SortFunc(messages, func(a, b standin.Message) int { return a.SentAt.Compare(b.SentAt) })
+	s.dlq.Put(messages...)
 	return s
 }
 
-func (s *scene) arrived() int { return s.orders.Counts().Visible + s.emails.Counts().Visible }
+func (s *queues) arrived() int { return s.orders.Counts().Visible + s.emails.Counts().Visible }
