@@ -34,37 +34,37 @@ func TestAServicesDeadLetterStaysUnlessAQueueFailedOnIt(t *testing.T) {
 		cause           cause.Cause
 		service, origin string
 	}{
-		"function's event":    {message(`{}`, "", "RequestID", "r", "ErrorCode", "200", "ErrorMessage", "x"), cause.LambdaEvent, "Lambda", ""},
-		"with no error text":  {message(`{}`, "", "RequestID", "r", "ErrorCode", "429"), cause.LambdaEvent, "Lambda", ""},
-		"that is an envelope": {message(live+"}", "", "RequestID", "r", "ErrorCode", "200"), cause.LambdaEvent, "Lambda", ""},
+		"function's event":    {messageOf(`{}`, "", "RequestID", "r", "ErrorCode", "200", "ErrorMessage", "x"), cause.LambdaEvent, "Lambda", ""},
+		"with no error text":  {messageOf(`{}`, "", "RequestID", "r", "ErrorCode", "429"), cause.LambdaEvent, "Lambda", ""},
+		"that is an envelope": {messageOf(live+"}", "", "RequestID", "r", "ErrorCode", "200"), cause.LambdaEvent, "Lambda", ""},
 		"through a topic": {
-			message(notification(`{}`, `,"MessageAttributes":{"RequestID":{"Type":"String","Value":"r"},"ErrorCode":{"Type":"Number","Value":"200"}}`), ""),
+			messageOf(notification(`{}`, `,"MessageAttributes":{"RequestID":{"Type":"String","Value":"r"},"ErrorCode":{"Type":"Number","Value":"200"}}`), ""),
 			cause.LambdaEvent, "Lambda", "",
 		},
-		"destination record":     {message(lambdaRecord, ""), cause.LambdaEvent, "Lambda", function},
-		"record with no payload": {message(`{`+invocation+`}`, ""), cause.LambdaEvent, "Lambda", function},
-		"record through a bus":   {message(`{"source":"lambda","detail":`+lambdaRecord+`}`, ""), cause.LambdaEvent, "Lambda", function},
-		"kinesis record":         {message(`{`+invocation+`,"KinesisBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
-		"dynamodb record":        {message(`{`+invocation+`,"DDBStreamBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
-		"kafka record":           {message(`{`+invocation+`,"KafkaBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
+		"destination record":     {messageOf(lambdaRecord, ""), cause.LambdaEvent, "Lambda", function},
+		"record with no payload": {messageOf(`{`+invocation+`}`, ""), cause.LambdaEvent, "Lambda", function},
+		"record through a bus":   {messageOf(`{"source":"lambda","detail":`+lambdaRecord+`}`, ""), cause.LambdaEvent, "Lambda", function},
+		"kinesis record":         {messageOf(`{`+invocation+`,"KinesisBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
+		"dynamodb record":        {messageOf(`{`+invocation+`,"DDBStreamBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
+		"kafka record":           {messageOf(`{`+invocation+`,"KafkaBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
 		"subscription": {
-			message(notification("hi", `,"UnsubscribeURL":"https://sns.example/?Action=Unsubscribe&SubscriptionArn=`+topic+`:s1"`), ""),
+			messageOf(notification("hi", `,"UnsubscribeURL":"https://sns.example/?Action=Unsubscribe&SubscriptionArn=`+topic+`:s1"`), ""),
 			cause.SNSSubscription, "SNS", topic + ":s1",
 		},
-		"rule's function":     {message(`{}`, "", "RULE_ARN", "rule", "TARGET_ARN", function), cause.EventBridgeTarget, "EventBridge", function},
-		"rule with no target": {message(`{}`, "", "RULE_ARN", "rule"), cause.EventBridgeTarget, "EventBridge", ""},
+		"rule's function":     {messageOf(`{}`, "", "RULE_ARN", "rule", "TARGET_ARN", function), cause.EventBridgeTarget, "EventBridge", function},
+		"rule with no target": {messageOf(`{}`, "", "RULE_ARN", "rule"), cause.EventBridgeTarget, "EventBridge", ""},
 		"encrypted for a queue": {
-			message(`{"source":"aws.events","detail-type":"Encrypted Events","detail":{"event-bus-arn":"`+bus+`"}}`, "", "RULE_ARN", "rule", "TARGET_ARN", production),
+			messageOf(`{"source":"aws.events","detail-type":"Encrypted Events","detail":{"event-bus-arn":"`+bus+`"}}`, "", "RULE_ARN", "rule", "TARGET_ARN", production),
 			cause.EventBridgeEncrypted, "EventBridge", bus,
 		},
-		"schedule's request": {message(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", sendAPI), cause.SchedulerRequest, "Scheduler", sendAPI},
+		"schedule's request": {messageOf(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", sendAPI), cause.SchedulerRequest, "Scheduler", sendAPI},
 		"schedule's request that names its queue": {
-			message(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production), cause.SchedulerRequest, "Scheduler", production,
+			messageOf(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production), cause.SchedulerRequest, "Scheduler", production,
 		},
 		"schedule cut short": {
-			message(`tic`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production, "IS_PAYLOAD_TRUNCATED", "true"), cause.SchedulerRequest, "Scheduler", production,
+			messageOf(`tic`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production, "IS_PAYLOAD_TRUNCATED", "true"), cause.SchedulerRequest, "Scheduler", production,
 		},
-		"pipe": {message(`{"context":{"partnerResourceArn":"`+pipe+`"},"KinesisBatchInfo":{}}`, ""), cause.PipesStream, "Pipes", pipe},
+		"pipe": {messageOf(`{"context":{"partnerResourceArn":"`+pipe+`"},"KinesisBatchInfo":{}}`, ""), cause.PipesStream, "Pipes", pipe},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := message.ViewOf(c.message)
@@ -90,7 +90,7 @@ func TestTheRecordedSourceOutranksWhatAShapeSays(t *testing.T) {
 		{"NServiceBus.AmazonSQS.Headers", `{"NServiceBus.FailedQ":"` + production + `"}`},
 	} {
 		origin := func(sourceARN string, s stamp.Stamp) string {
-			return message.ViewOf(message(`{}`, sourceARN, append(attributes, stamp.Header, s.Header().Value)...)).Origin
+			return message.ViewOf(messageOf(`{}`, sourceARN, append(attributes, stamp.Header, s.Header().Value)...)).Origin
 		}
 		assert.Equal(t, source, origin(source, stamp.Stamp{}))
 		assert.Equal(t, source, origin("", stamp.Stamp{Origin: source, Requeued: true}), "a requeue keeps the source")
@@ -102,7 +102,7 @@ func TestOnlyAMessageThatSaysNothingIsGuessedAt(t *testing.T) {
 	for body, want := range map[string]string{
 		"plain": onlySource, `{"requestContext":{"stage":"prod"},"context":{}}`: onlySource, live + "}": "meta",
 	} {
-		v := message.ViewOf(message(body, ""))
+		v := message.ViewOf(messageOf(body, ""))
 		v.GuessOrigin(onlySource)
 		assert.Equal(t, want, v.Origin, body)
 		assert.Equal(t, want == onlySource, v.Guessed, body)
@@ -119,7 +119,7 @@ func TestASchemaVersionAloneIsNoDamage(t *testing.T) {
 		`{"meta":{"schema_version":1},"trace_id":"t"}`:   true,
 		`{"meta":{"schema_version":1},"dead_letter":{}}`: true,
 	} {
-		assert.Equal(t, damaged, message.ViewOf(message(body, "")).Damage != nil, body)
+		assert.Equal(t, damaged, message.ViewOf(messageOf(body, "")).Damage != nil, body)
 	}
 }
 
@@ -142,10 +142,10 @@ func TestAPointerIsFoundInAnyWrapper(t *testing.T) {
 		`[{"a":1},[2]]`: false,
 	} {
 		for name, wrap := range wrappers {
-			assert.Equal(t, want, message.ViewOf(message(wrap(payload), "")).HasPayloadPointer(), "%s in %s", payload, name)
+			assert.Equal(t, want, message.ViewOf(messageOf(wrap(payload), "")).HasPayloadPointer(), "%s in %s", payload, name)
 		}
 	}
 	for _, attribute := range []string{"ExtendedPayloadSize", "SQSLargePayloadSize", "S3MessageBodyKey"} {
-		assert.True(t, message.ViewOf(message("k", "", attribute, "9")).HasPayloadPointer(), attribute)
+		assert.True(t, message.ViewOf(messageOf("k", "", attribute, "9")).HasPayloadPointer(), attribute)
 	}
 }

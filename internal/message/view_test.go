@@ -40,7 +40,7 @@ var (
 	failed = time.Date(2026, 3, 1, 9, 30, 0, 250e6, time.UTC)
 )
 
-func message(body, sourceARN string, attributes ...string) transport.Message {
+func messageOf(body, sourceARN string, attributes ...string) transport.Message {
 	m := transport.Message{ID: "m1", Body: body, SourceARN: sourceARN, SentAt: sent, Headers: transport.Headers{}}
 	for i := 0; i < len(attributes); i += 2 {
 		m.Headers[attributes[i]] = transport.Header{Type: "String", Value: attributes[i+1]}
@@ -58,60 +58,60 @@ func TestShapes(t *testing.T) {
 		message transport.Message
 		want    summary
 	}{
-		"envelope":           {message(dead, ""), summary{"babelqueue", "urn:shop:refund", "failed", `gateway "down"`, "refunds", failed}},
-		"envelope by policy": {message(live+"}", source), summary{"babelqueue", "urn:shop:refund", "", "", source, sent}},
+		"envelope":           {messageOf(dead, ""), summary{"babelqueue", "urn:shop:refund", "failed", `gateway "down"`, "refunds", failed}},
+		"envelope by policy": {messageOf(live+"}", source), summary{"babelqueue", "urn:shop:refund", "", "", source, sent}},
 		"envelope with only an exception": {
-			message(live+`,"dead_letter":{"error":null,"exception":"Timeout","failed_at":999999999999999999}}`, ""),
+			messageOf(live+`,"dead_letter":{"error":null,"exception":"Timeout","failed_at":999999999999999999}}`, ""),
 			summary{"babelqueue", "urn:shop:refund", "", "Timeout", "meta", sent},
 		},
-		"policy":            {message(`{"a":1}`, source), summary{"policy", "", "", "", source, sent}},
-		"sns":               {message(sns, ""), summary{"sns", topic, "", "", "", sent}},
-		"sns by policy":     {message(sns, source), summary{"sns", topic, "", "", source, sent}},
-		"laravel by policy": {message(laravel, source), summary{"laravel", `App\Jobs\Mail`, "", "", source, sent}},
-		"celery by policy":  {message(celery, source), summary{"celery", "shop.send_mail", "", "", source, sent}},
+		"policy":            {messageOf(`{"a":1}`, source), summary{"policy", "", "", "", source, sent}},
+		"sns":               {messageOf(sns, ""), summary{"sns", topic, "", "", "", sent}},
+		"sns by policy":     {messageOf(sns, source), summary{"sns", topic, "", "", source, sent}},
+		"laravel by policy": {messageOf(laravel, source), summary{"laravel", `App\Jobs\Mail`, "", "", source, sent}},
+		"celery by policy":  {messageOf(celery, source), summary{"celery", "shop.send_mail", "", "", source, sent}},
 		"lambda async": {
-			message(`{}`, "", "RequestID", "r", "ErrorCode", "200", "ErrorMessage", "timed out"),
+			messageOf(`{}`, "", "RequestID", "r", "ErrorCode", "200", "ErrorMessage", "timed out"),
 			summary{"lambda_async", "", "200", "timed out", "", sent},
 		},
-		"lambda record":           {message(lambdaRecord, ""), summary{"lambda_failure", function, "RetriesExhausted", "boom", function, failed}},
-		"lambda record by policy": {message(lambdaRecord, source), summary{"lambda_failure", function, "RetriesExhausted", "boom", source, failed}},
+		"lambda record":           {messageOf(lambdaRecord, ""), summary{"lambda_failure", function, "RetriesExhausted", "boom", function, failed}},
+		"lambda record by policy": {messageOf(lambdaRecord, source), summary{"lambda_failure", function, "RetriesExhausted", "boom", source, failed}},
 		"eventbridge rule": {
-			message(`{"detail-type":"Order Placed"}`, "", "RULE_ARN", "rule", "TARGET_ARN", function, "ERROR_CODE", "NO_PERMISSIONS", "ERROR_MESSAGE", "no"),
+			messageOf(`{"detail-type":"Order Placed"}`, "", "RULE_ARN", "rule", "TARGET_ARN", function, "ERROR_CODE", "NO_PERMISSIONS", "ERROR_MESSAGE", "no"),
 			summary{"eventbridge", "Order Placed", "NO_PERMISSIONS", "no", function, sent},
 		},
 		"eventbridge schedule": {
-			message(`tick`, "", "SCHEDULE_ARN", "nightly", "TARGET_ARN", source),
+			messageOf(`tick`, "", "SCHEDULE_ARN", "nightly", "TARGET_ARN", source),
 			summary{"eventbridge", "nightly", "", "", source, sent},
 		},
 		"envelope that eventbridge could not deliver": {
-			message(live+"}", "", "RULE_ARN", "rule", "TARGET_ARN", source, "ERROR_CODE", "THROTTLING"),
+			messageOf(live+"}", "", "RULE_ARN", "rule", "TARGET_ARN", source, "ERROR_CODE", "THROTTLING"),
 			summary{"babelqueue", "urn:shop:refund", "THROTTLING", "", source, sent},
 		},
 		"nservicebus wrapper": {
-			message(`{"Headers":`+nsbHeaders+`,"Body":"e30="}`, ""),
+			messageOf(`{"Headers":`+nsbHeaders+`,"Body":"e30="}`, ""),
 			summary{"nservicebus", "Shop.Ship", "System.TimeoutException", "slow", "shipping", failed},
 		},
 		"nservicebus attribute": {
-			message(`<Ship/>`, "", "NServiceBus.AmazonSQS.Headers", nsbHeaders),
+			messageOf(`<Ship/>`, "", "NServiceBus.AmazonSQS.Headers", nsbHeaders),
 			summary{"nservicebus", "Shop.Ship", "System.TimeoutException", "slow", "shipping", failed},
 		},
 		"masstransit": {
-			message(`{"messageType":["urn:message:Shop:Pay"]}`, "", "MT-Reason", "fault", "MT-Fault-Message", "declined",
+			messageOf(`{"messageType":["urn:message:Shop:Pay"]}`, "", "MT-Reason", "fault", "MT-Fault-Message", "declined",
 				"MT-Fault-InputAddress", "amazonsqs://eu-west-1/scope/pay.fifo?durable=true", "MT-Fault-Timestamp", "2026-03-01T09:30:00.2500000Z"),
 			summary{"masstransit", "urn:message:Shop:Pay", "fault", "declined", "pay.fifo", failed},
 		},
 		"masstransit from another broker": {
-			message(`{}`, "", "MT-Fault-InputAddress", "rabbitmq://host/pay"),
+			messageOf(`{}`, "", "MT-Fault-InputAddress", "rabbitmq://host/pay"),
 			summary{"masstransit", "", "", "", "rabbitmq://host/pay", sent},
 		},
 		"masstransit s3 pointer": {
-			message(pointer, "", "ExtendedPayloadSize", "9", "MT-Fault-MessageType", "Shop.Pay", "MT-Fault-InputAddress", "queue:pay"),
+			messageOf(pointer, "", "ExtendedPayloadSize", "9", "MT-Fault-MessageType", "Shop.Pay", "MT-Fault-InputAddress", "queue:pay"),
 			summary{"masstransit", "Shop.Pay", "", "", "pay", sent},
 		},
-		"s3 pointer":            {message(pointer, source, "SQSLargePayloadSize", "9"), summary{"s3_pointer", "", "", "", source, sent}},
-		"json with a job":       {message(`{"job":"x","Headers":{"Accept":"*"}}`, "", "RequestID", "r"), summary{"json", "", "", "", "", sent}},
-		"text":                  {message(`{"cut":`, ""), summary{"text", "", "", "", "", sent}},
-		"text that looks coded": {message(`eyes`, ""), summary{"text", "", "", "", "", sent}},
+		"s3 pointer":            {messageOf(pointer, source, "SQSLargePayloadSize", "9"), summary{"s3_pointer", "", "", "", source, sent}},
+		"json with a job":       {messageOf(`{"job":"x","Headers":{"Accept":"*"}}`, "", "RequestID", "r"), summary{"json", "", "", "", "", sent}},
+		"text":                  {messageOf(`{"cut":`, ""), summary{"text", "", "", "", "", sent}},
+		"text that looks coded": {messageOf(`eyes`, ""), summary{"text", "", "", "", "", sent}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := message.ViewOf(c.message)
@@ -128,20 +128,20 @@ func TestShapes(t *testing.T) {
 
 func TestOriginFollowsTheOrderOfTrust(t *testing.T) {
 	stamped := stamp.Stamp{Origin: "stamped"}.Header().Value
-	assert.Equal(t, "refunds", message.ViewOf(message(dead, source, stamp.Header, stamped)).Origin)
-	assert.Equal(t, source, message.ViewOf(message(live+"}", source, stamp.Header, stamped)).Origin)
-	assert.Equal(t, "stamped", message.ViewOf(message(live+"}", "", stamp.Header, stamped)).Origin)
-	assert.Equal(t, "meta", message.ViewOf(message(live+"}", "")).Origin)
+	assert.Equal(t, "refunds", message.ViewOf(messageOf(dead, source, stamp.Header, stamped)).Origin)
+	assert.Equal(t, source, message.ViewOf(messageOf(live+"}", source, stamp.Header, stamped)).Origin)
+	assert.Equal(t, "stamped", message.ViewOf(messageOf(live+"}", "", stamp.Header, stamped)).Origin)
+	assert.Equal(t, "meta", message.ViewOf(messageOf(live+"}", "")).Origin)
 }
 
 func TestOnlyARequeueKeepsTheFirstSendTime(t *testing.T) {
 	s := stamp.Stamp{Origin: source, FirstSent: sent.Add(-time.Hour), Redrives: 2}
-	bounced := message.ViewOf(message("x", "", stamp.Header, s.Header().Value))
+	bounced := message.ViewOf(messageOf("x", "", stamp.Header, s.Header().Value))
 	assert.Equal(t, sent, bounced.SentAt)
 	assert.Equal(t, 2, bounced.Redrives)
 
 	s.Requeued = true
-	requeued := message.ViewOf(message("x", "", stamp.Header, s.Header().Value))
+	requeued := message.ViewOf(messageOf("x", "", stamp.Header, s.Header().Value))
 	assert.Equal(t, s.FirstSent, requeued.SentAt)
 	assert.Equal(t, s.FirstSent, requeued.FailedAt)
 	assert.Equal(t, "policy", requeued.Shape)
@@ -153,12 +153,12 @@ func TestDamage(t *testing.T) {
 		cause   cause.Cause
 		detail  string
 	}{
-		"unknown version": {message(strings.Replace(dead, `version":1`, `version":2`, 1), ""), cause.Undecodable, "is not 1"},
-		"cut short":       {message(dead[:len(dead)-20], ""), cause.Undecodable, "not valid JSON"},
-		"labelled text":   {message("oops", "", "bq-job", "urn:x"), cause.Undecodable, "not valid JSON"},
-		"labelled JSON":   {message("{}", "", "bq-job", "urn:x"), cause.Undecodable, "schema_version is missing"},
-		"deep array":      {message(strings.Repeat("[", 100_000), ""), cause.TooDeep, "1000 deep"},
-		"deep object":     {message(strings.Repeat(`{"meta":`, 100_000), "", "bq-job", "urn:x"), cause.TooDeep, "1000 deep"},
+		"unknown version": {messageOf(strings.Replace(dead, `version":1`, `version":2`, 1), ""), cause.Undecodable, "is not 1"},
+		"cut short":       {messageOf(dead[:len(dead)-20], ""), cause.Undecodable, "not valid JSON"},
+		"labelled text":   {messageOf("oops", "", "bq-job", "urn:x"), cause.Undecodable, "not valid JSON"},
+		"labelled JSON":   {messageOf("{}", "", "bq-job", "urn:x"), cause.Undecodable, "schema_version is missing"},
+		"deep array":      {messageOf(strings.Repeat("[", 100_000), ""), cause.TooDeep, "1000 deep"},
+		"deep object":     {messageOf(strings.Repeat(`{"meta":`, 100_000), "", "bq-job", "urn:x"), cause.TooDeep, "1000 deep"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := message.ViewOf(c.message)
@@ -172,7 +172,7 @@ func TestDamage(t *testing.T) {
 }
 
 func TestWhatRulesSee(t *testing.T) {
-	m := message(dead, "", "tenant", "acme")
+	m := messageOf(dead, "", "tenant", "acme")
 	m.Group, m.Headers["key"] = "g", transport.Header{Type: "Binary.raw", Value: "\x00\xff"}
 	v := message.ViewOf(m)
 	v.To = "sandbox"
@@ -189,7 +189,7 @@ func TestWhatRulesSee(t *testing.T) {
 		"shape":"babelqueue","job":"urn:shop:refund","reason":"failed","error":"gateway \"down\"","origin":"refunds","to":"sandbox",
 		"sent_at":"2026-03-01T09:00:00Z","failed_at":"2026-03-01T09:30:00Z","age":90,"redrives":0}`, string(got))
 	assert.Contains(t, string(got), `1.10`)
-	assert.Equal(t, "plain", message.ViewOf(message("plain", "")).JQ(sent)["body"])
+	assert.Equal(t, "plain", message.ViewOf(messageOf("plain", "")).JQ(sent)["body"])
 }
 
 func FuzzOf(f *testing.F) {
@@ -198,7 +198,7 @@ func FuzzOf(f *testing.F) {
 		f.Add(body, "MT-Fault-InputAddress", "queue:pay")
 	}
 	f.Fuzz(func(t *testing.T, body, name, value string) {
-		v := message.ViewOf(message(body, "", name, value))
+		v := message.ViewOf(messageOf(body, "", name, value))
 		require.NotEmpty(t, v.Shape)
 		require.Len(t, v.JQ(sent), 14)
 		require.LessOrEqual(t, len(v.OutgoingBody()), len(body))
@@ -206,7 +206,7 @@ func FuzzOf(f *testing.F) {
 }
 
 func BenchmarkOfTooDeep(b *testing.B) {
-	m := message(strings.Repeat(`{"a":`, 100_000), "")
+	m := messageOf(strings.Repeat(`{"a":`, 100_000), "")
 	for b.Loop() {
 		message.ViewOf(m)
 	}

@@ -31,8 +31,8 @@ var sent = time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
 
 func text(value string) transport.Header { return transport.Header{Type: "String", Value: value} }
 
-// message has the given number of attributes of its own, beside extra.
-func message(body string, own int, extra transport.Headers) transport.Message {
+// messageOf has the given number of attributes of its own, beside extra.
+func messageOf(body string, own int, extra transport.Headers) transport.Message {
 	m := transport.Message{ID: "m1", Body: body, SentAt: sent, Headers: transport.Headers{}}
 	for i := range own {
 		m.Headers[fmt.Sprint("own", i)] = text("v")
@@ -42,7 +42,7 @@ func message(body string, own int, extra transport.Headers) transport.Message {
 }
 
 func TestBuildResetsAnEnvelopeAndKeepsTheRest(t *testing.T) {
-	m := message(dead, 0, transport.Headers{"key": {Type: "Binary.raw", Value: "\x00"}, "bq-job": text("as it was")})
+	m := messageOf(dead, 0, transport.Headers{"key": {Type: "Binary.raw", Value: "\x00"}, "bq-job": text("as it was")})
 	m.Group, m.Trace = "g", "Root=1"
 	got, fault := outgoing.Build(message.ViewOf(m), outgoing.Options{Run: "r1", Bypass: true, Headers: true})
 	require.Nil(t, fault)
@@ -75,24 +75,24 @@ func TestWhatIsAddedWhenRoomIsShort(t *testing.T) {
 		want    []string
 		fault   cause.Cause
 	}{
-		"three places":            {message(dead, 7, nil), options{Bypass: true}, []string{"bq-job", bypass.Header, stamp.Header}, ""},
-		"one place":               {message(dead, 9, nil), options{BypassBestEffort: true}, []string{bypass.Header}, ""},
-		"one place, no bypass":    {message(dead, 9, nil), options{}, []string{stamp.Header}, ""},
-		"no place":                {message(dead, 10, nil), options{Bypass: true}, nil, cause.NoRoomForHeader},
-		"no place, best effort":   {message(dead, 10, nil), options{BypassBestEffort: true}, nil, ""},
-		"bypass evicts our stamp": {message(dead, 9, stamped), options{Bypass: true}, []string{bypass.Header}, ""},
-		"our stamp is replaced":   {message(dead, 9, stamped), options{}, []string{stamp.Header}, ""},
-		"arrives bypassed":        {message(dead, 9, bypassed), options{}, []string{bypass.Header}, ""},
-		"cleared":                 {message(dead, 9, bypassed), options{ClearBypass: true}, []string{stamp.Header}, ""},
-		"bytes for bypass":        {message("x", 0, nil), options{Bypass: true, Target: limit(1 + bypassSize)}, []string{bypass.Header}, ""},
-		"a byte short":            {message("x", 0, nil), options{Bypass: true, Target: limit(bypassSize)}, nil, cause.NoRoomForHeader},
-		"exactly 1 MiB":           {message(strings.Repeat("x", 1<<20), 0, nil), options{}, nil, ""},
-		"fits once reset":         {message(dead, 0, nil), options{Target: limit(len(head) + 14)}, nil, ""},
-		"too large":               {message("xx", 1, nil), options{Target: limit(12)}, nil, cause.TooLarge},
-		"no group":                {message("x", 0, nil), options{Target: transport.Queue{FIFO: true}}, nil, cause.NoGroup},
-		"damaged":                 {message(head, 0, nil), options{}, nil, cause.Undecodable},
+		"three places":            {messageOf(dead, 7, nil), options{Bypass: true}, []string{"bq-job", bypass.Header, stamp.Header}, ""},
+		"one place":               {messageOf(dead, 9, nil), options{BypassBestEffort: true}, []string{bypass.Header}, ""},
+		"one place, no bypass":    {messageOf(dead, 9, nil), options{}, []string{stamp.Header}, ""},
+		"no place":                {messageOf(dead, 10, nil), options{Bypass: true}, nil, cause.NoRoomForHeader},
+		"no place, best effort":   {messageOf(dead, 10, nil), options{BypassBestEffort: true}, nil, ""},
+		"bypass evicts our stamp": {messageOf(dead, 9, stamped), options{Bypass: true}, []string{bypass.Header}, ""},
+		"our stamp is replaced":   {messageOf(dead, 9, stamped), options{}, []string{stamp.Header}, ""},
+		"arrives bypassed":        {messageOf(dead, 9, bypassed), options{}, []string{bypass.Header}, ""},
+		"cleared":                 {messageOf(dead, 9, bypassed), options{ClearBypass: true}, []string{stamp.Header}, ""},
+		"bytes for bypass":        {messageOf("x", 0, nil), options{Bypass: true, Target: limit(1 + bypassSize)}, []string{bypass.Header}, ""},
+		"a byte short":            {messageOf("x", 0, nil), options{Bypass: true, Target: limit(bypassSize)}, nil, cause.NoRoomForHeader},
+		"exactly 1 MiB":           {messageOf(strings.Repeat("x", 1<<20), 0, nil), options{}, nil, ""},
+		"fits once reset":         {messageOf(dead, 0, nil), options{Target: limit(len(head) + 14)}, nil, ""},
+		"too large":               {messageOf("xx", 1, nil), options{Target: limit(12)}, nil, cause.TooLarge},
+		"no group":                {messageOf("x", 0, nil), options{Target: transport.Queue{FIFO: true}}, nil, cause.NoGroup},
+		"damaged":                 {messageOf(head, 0, nil), options{}, nil, cause.Undecodable},
 		"values SQS would refuse": {
-			message(`{"job":"a\u0000","trace_id":"t","data":{},"meta":{"id":7,"schema_version":1,"created_at":"now"}}`, 0, nil),
+			messageOf(`{"job":"a\u0000","trace_id":"t","data":{},"meta":{"id":7,"schema_version":1,"created_at":"now"}}`, 0, nil),
 			options{}, []string{"bq-schema-version", "bq-trace-id", stamp.Header}, "",
 		},
 	} {
@@ -114,7 +114,7 @@ func TestWhatIsAddedWhenRoomIsShort(t *testing.T) {
 }
 
 func TestWithoutHeadersABypassedMessageDoesNotGoBare(t *testing.T) {
-	plain, bypassed := message.ViewOf(message("x", 0, nil)), message.ViewOf(message("x", 0, transport.Headers{bypass.Header: text("1")}))
+	plain, bypassed := message.ViewOf(messageOf("x", 0, nil)), message.ViewOf(messageOf("x", 0, transport.Headers{bypass.Header: text("1")}))
 	for v, o := range map[*message.View]outgoing.Options{plain: {Bypass: true}, bypassed: {}} {
 		_, fault := outgoing.Build(v, o)
 		require.NotNil(t, fault)
@@ -129,7 +129,7 @@ func TestWithoutHeadersABypassedMessageDoesNotGoBare(t *testing.T) {
 }
 
 func TestSomeoneElsesRedriveAttributeIsKept(t *testing.T) {
-	v := message.ViewOf(message("x", 0, transport.Headers{stamp.Header: text("yes")}))
+	v := message.ViewOf(messageOf("x", 0, transport.Headers{stamp.Header: text("yes")}))
 	got, fault := outgoing.Build(v, outgoing.Options{Headers: true})
 	require.Nil(t, fault)
 	assert.False(t, got.Stamped)
@@ -142,7 +142,7 @@ func TestTheFirstOriginalOutlivesRequeuesAndRedrives(t *testing.T) {
 	receive := func(out transport.Outgoing) *message.View {
 		return message.ViewOf(transport.Message{ID: "later", Body: out.Body, Headers: out.Headers, SentAt: sent.Add(time.Hour)})
 	}
-	requeued, ok := outgoing.Requeue(message.ViewOf(message(dead, 0, nil)), "r1", transport.Queue{})
+	requeued, ok := outgoing.Requeue(message.ViewOf(messageOf(dead, 0, nil)), "r1", transport.Queue{})
 	require.True(t, ok)
 	assert.Equal(t, dead, requeued.Body)
 	assert.Equal(t, stamp.Stamp{ID: "m1", Origin: "refunds", FirstSent: sent, Run: "r1", Requeued: true}, receive(requeued).Stamp)
@@ -159,7 +159,7 @@ func TestTheFirstOriginalOutlivesRequeuesAndRedrives(t *testing.T) {
 func TestAnOldStampStaysWhenTheNewDoesNotFit(t *testing.T) {
 	for _, requeued := range []bool{false, true} {
 		old := stamp.Stamp{ID: "m0", Requeued: requeued}.Header()
-		got, fault := outgoing.Build(message.ViewOf(message("x", 0, transport.Headers{stamp.Header: old})),
+		got, fault := outgoing.Build(message.ViewOf(messageOf("x", 0, transport.Headers{stamp.Header: old})),
 			outgoing.Options{Headers: true, Target: transport.Queue{MaxMessageBytes: 20 + len(old.Value)}})
 		require.Nil(t, fault)
 		assert.False(t, got.Stamped)
@@ -168,18 +168,18 @@ func TestAnOldStampStaysWhenTheNewDoesNotFit(t *testing.T) {
 }
 
 func TestRequeueNeedsRoom(t *testing.T) {
-	_, ok := outgoing.Requeue(message.ViewOf(message("x", 10, nil)), "r1", transport.Queue{})
+	_, ok := outgoing.Requeue(message.ViewOf(messageOf("x", 10, nil)), "r1", transport.Queue{})
 	assert.False(t, ok)
-	_, ok = outgoing.Requeue(message.ViewOf(message("x", 0, nil)), "r1", transport.Queue{MaxMessageBytes: 40})
+	_, ok = outgoing.Requeue(message.ViewOf(messageOf("x", 0, nil)), "r1", transport.Queue{MaxMessageBytes: 40})
 	assert.False(t, ok)
 }
 
 func TestValidate(t *testing.T) {
 	with := func(name, kind, value string) transport.Message {
-		return message("x", 0, transport.Headers{name: {Type: kind, Value: value}})
+		return messageOf("x", 0, transport.Headers{name: {Type: kind, Value: value}})
 	}
 	for _, m := range []transport.Message{
-		{Body: "\t\r\n😀\ufffd", Group: "!" + strings.Repeat("~", 127)}, message("x", 10, nil),
+		{Body: "\t\r\n😀\ufffd", Group: "!" + strings.Repeat("~", 127)}, messageOf("x", 10, nil),
 		with("a.b-c_D", "String.json", "é"), with("AWSTrace", "Binary", "\x00\xff"),
 		with("n", "Number.int", "-0.0"), with("n", "Number", "1e126"), with("n", "Number", strings.Repeat("9", 38)+"000"),
 	} {
@@ -189,7 +189,7 @@ func TestValidate(t *testing.T) {
 		"body is empty":     {{}},
 		"control character": {{Body: "\x00"}, {Body: "\xff"}, {Body: "\uffff"}, with("a", "String", "\x1b")},
 		"a group is":        {{Body: "x", Group: "a b"}, {Body: "x", Group: "é"}, {Body: "x", Group: strings.Repeat("g", 129)}},
-		"11 attributes":     {message("x", 11, nil)},
+		"11 attributes":     {messageOf("x", 11, nil)},
 		"attribute's name": {
 			with("", "String", "v"), with("a b", "String", "v"), with(".a", "String", "v"), with("a.", "String", "v"), with("a..b", "String", "v"),
 			with("aWs.x", "String", "v"), with("Amazon.x", "String", "v"), with(strings.Repeat("a", 257), "String", "v"),
