@@ -24,9 +24,9 @@ type caller struct {
 	waitedUntil time.Time
 }
 
-func (c *caller) options() workflow.ActivityOptions {
+func (c *caller) activityOptions() workflow.ActivityOptions {
 	options := workflow.ActivityOptions{
-		// The heartbeat finds a dead worker. It is how long a crash stalls a page.
+		// A worker's crash stalls a page for this long.
 		HeartbeatTimeout:    5 * time.Second,
 		StartToCloseTimeout: time.Hour,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumInterval: 5 * time.Second},
@@ -37,12 +37,12 @@ func (c *caller) options() workflow.ActivityOptions {
 	return options
 }
 
-// call runs an activity until it succeeds or fails for good. While it reports
-// that it must wait, its reason is the run's note, and abandon can end the wait.
+// call runs an activity until it succeeds or fails with a final error. While it returns
+// wire.ErrWait, its reason is the run's note, and abandon can end the wait.
 func call[Out, In any](ctx workflow.Context, c *caller, activity string, in In, abandon func() bool) (out Out, err error) {
-	const firstWait, longestWait = time.Second, 10 * time.Second
-	for wait := firstWait; ; wait = min(wait+wait/2, longestWait) {
-		err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, c.options()), activity, in).Get(ctx, &out)
+	const firstWait, maxWait = time.Second, 10 * time.Second
+	for wait := firstWait; ; wait = min(wait+wait/2, maxWait) {
+		err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, c.activityOptions()), activity, in).Get(ctx, &out)
 		kind, reason := explain(err)
 		if kind != wire.ErrWait {
 			return out, err
@@ -58,7 +58,7 @@ func call[Out, In any](ctx workflow.Context, c *caller, activity string, in In, 
 	}
 }
 
-// explain returns the type and the words of an activity's or a child's error.
+// explain returns the type and the message of an activity's or a child's error.
 func explain(err error) (kind, reason string) {
 	if err == nil {
 		return "", ""

@@ -28,13 +28,13 @@ type childReport struct {
 // child is a redrive that a sweep has started.
 type child struct {
 	queue *sweptQueue
-	// heard is the number of its latest report.
-	heard int
-	ended bool
+	// lastReport is the number of its latest report.
+	lastReport int
+	ended      bool
 }
 
-// visit starts a child under the id that `redrive start` gives the queue, so that each finds the other.
-func (s *sweep) visit(queue *sweptQueue) {
+// startChild starts a child under the id that `redrive start` gives the queue, so that only one of the two can run.
+func (s *sweep) startChild(queue *sweptQueue) {
 	if queue.Doubt != "" {
 		s.update(queue, redrive.Progress{
 			State: redrive.StateIncomplete, Note: "passed over, as it may be a work queue; name it in full to take it: " + queue.Doubt,
@@ -55,13 +55,13 @@ func (s *sweep) visit(queue *sweptQueue) {
 		StaticSummary:         "Redrive " + arn.Name(queue.ARN),
 	}), redrive.RedriveWorkflow, in, runState{InSweep: true})
 	queue.State, s.children = redrive.StateRunning, append(s.children, c)
-	workflow.Go(s.ctx, func(ctx workflow.Context) { s.steer(ctx, c, future, controls{Rate: in.Rate}) })
+	workflow.Go(s.ctx, func(ctx workflow.Context) { s.forwardControls(ctx, c, future, controls{Rate: in.Rate}) })
 	workflow.Go(s.ctx, func(ctx workflow.Context) {
 		var result redrive.Progress
 		err := future.Get(ctx, &result)
 		s.update(queue, childResult(result, err, queue.Counts))
 		c.ended, s.children = true, slices.DeleteFunc(s.children, func(other *child) bool { return other == c })
-		s.announce()
+		s.showProgress()
 	})
 }
 
@@ -83,7 +83,7 @@ func childResult(result redrive.Progress, err error, reported redrive.Counts) re
 	case temporal.IsTerminatedError(err):
 		result.State, result.Note = redrive.StateCancelled, "it was terminated without settling, so these are the last counts that it reported"
 	case errors.As(err, &failed):
-		_ = failed.Details(&result) // Without details, what is above stands.
+		_ = failed.Details(&result) // Without details, the result above is kept.
 	case errors.As(err, &cancelled):
 		result.State, result.Note = redrive.StateCancelled, ""
 		_ = cancelled.Details(&result)
@@ -91,51 +91,54 @@ func childResult(result redrive.Progress, err error, reported redrive.Counts) re
 	return result
 }
 
-// update gives a row at most its share of the notes, since all rows must fit one Temporal payload.
+// update copies a child's progress to its row. It cuts a long note, since all rows must fit one Temporal payload.
 func (s *sweep) update(q *sweptQueue, p redrive.Progress) {
 	const allNotes = 400 << 10
 	if share := allNotes / len(s.Queues); len(p.Note) > share {
 		p.Note = strings.ToValidUTF8(p.Note[:share], "") + "…"
 	}
-	if q.State, q.Counts, q.Note, q.rate = p.State, p.Counts, p.Note, p.Rate; p.State != redrive.StateRunning {
+	q.State, q.Counts, q.Note, q.rate = p.State, p.Counts, p.Note, p.Rate
+	if p.State != redrive.StateRunning {
 		q.rate = 0
 	}
 }
 
-// steer passes the sweep's controls on to a child for as long as it runs. Each
+// forwardControls passes the sweep's controls on to a child for as long as it runs. Each
 // signal waits until the one before is delivered, or it could overtake it.
-func (s *sweep) steer(ctx workflow.Context, c *child, future workflow.ChildWorkflowFuture, told controls) {
+func (s *sweep) forwardControls(ctx workflow.Context, c *child, future workflow.ChildWorkflowFuture, forwarded controls) {
 	for {
-		await(ctx, func() bool { return c.ended || told.Paused != s.Controls.Paused || told.Rate != s.Controls.Rate })
+		await(ctx, func() bool {
+			return c.ended || forwarded.Paused != s.Controls.Paused || forwarded.Rate != s.Controls.Rate
+		})
 		var delivery workflow.Future
 		switch order := (wire.Order{At: workflow.Now(ctx)}); {
 		case c.ended:
 			return
-		case s.Controls.Paused && !told.Paused:
-			told.Paused, delivery = true, future.SignalChildWorkflow(ctx, redrive.SignalPause, order)
-		case s.Controls.Rate != told.Rate: // Before a resume, which would send at the old rate.
-			told.Rate = s.Controls.Rate
-			delivery = future.SignalChildWorkflow(ctx, redrive.SignalSetRate, told.Rate)
+		case s.Controls.Paused && !forwarded.Paused:
+			forwarded.Paused, delivery = true, future.SignalChildWorkflow(ctx, redrive.SignalPause, order)
+		case s.Controls.Rate != forwarded.Rate: // Before a resume, which would send at the old rate.
+			forwarded.Rate = s.Controls.Rate
+			delivery = future.SignalChildWorkflow(ctx, redrive.SignalSetRate, forwarded.Rate)
 		default:
-			told.Paused, delivery = false, future.SignalChildWorkflow(ctx, redrive.SignalResume, order)
+			forwarded.Paused, delivery = false, future.SignalChildWorkflow(ctx, redrive.SignalResume, order)
 		}
 		_ = delivery.Get(ctx, nil) // It fails only for a child that has ended or never began.
 	}
 }
 
-func (s *sweep) hearChildren() {
+func (s *sweep) receiveReports() {
 	reports := workflow.GetSignalChannel(s.ctx, signalReport)
 	workflow.Go(s.ctx, func(ctx workflow.Context) {
 		for {
 			var report childReport
 			reports.Receive(ctx, &report)
 			for _, c := range s.children {
-				if c.queue.ARN == report.Queue && report.Number > c.heard {
-					c.heard = report.Number
+				if c.queue.ARN == report.Queue && report.Number > c.lastReport {
+					c.lastReport = report.Number
 					s.update(c.queue, report.Progress)
 				}
 			}
-			s.announce()
+			s.showProgress()
 		}
 	})
 }

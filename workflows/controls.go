@@ -25,7 +25,7 @@ func (c *controls) listen(ctx workflow.Context, changed func()) {
 	pause, resume := workflow.GetSignalChannel(ctx, redrive.SignalPause), workflow.GetSignalChannel(ctx, redrive.SignalResume)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for {
-			c.Paused = nextOrder(ctx, pause, resume)
+			c.Paused = receivePauseOrResume(ctx, pause, resume)
 			changed()
 		}
 	})
@@ -40,19 +40,18 @@ func (c *controls) listen(ctx workflow.Context, changed func()) {
 	})
 }
 
-// nextOrder waits for pause and resume signals, and reports whether the last
-// was a pause. Of signals that arrive together only the first is known to be
-// so. The times in their payloads order the rest, and without those a pause wins.
-func nextOrder(ctx workflow.Context, pause, resume workflow.ReceiveChannel) (paused bool) {
-	waited := pause.Len()+resume.Len() == 0
-	if waited {
+// receivePauseOrResume waits for either signal, and reports whether the last was a
+// pause. When several arrive together, Temporal only shows which came first. The
+// times in their payloads order the rest, and without times a pause wins.
+func receivePauseOrResume(ctx workflow.Context, pause, resume workflow.ReceiveChannel) (paused bool) {
+	if pause.Len()+resume.Len() == 0 {
 		workflow.NewSelector(ctx).
 			AddReceive(pause, func(c workflow.ReceiveChannel, _ bool) { paused = c.ReceiveAsync(nil) }).
 			AddReceive(resume, func(c workflow.ReceiveChannel, _ bool) { c.ReceiveAsync(nil) }).
 			Select(ctx)
 	}
-	pauses, pausedAt := drainOrders(pause)
-	resumes, resumedAt := drainOrders(resume)
+	pauses, pausedAt := drainSignals(pause)
+	resumes, resumedAt := drainSignals(resume)
 	switch {
 	case pauses && resumes:
 		return pausedAt.IsZero() || !resumedAt.After(pausedAt)
@@ -63,8 +62,8 @@ func nextOrder(ctx workflow.Context, pause, resume workflow.ReceiveChannel) (pau
 	}
 }
 
-// drainOrders reports whether there were any, and the time that the last gave.
-func drainOrders(signals workflow.ReceiveChannel) (found bool, at time.Time) {
+// drainSignals reads the waiting signals. It reports whether there were any, and the time in the last.
+func drainSignals(signals workflow.ReceiveChannel) (found bool, at time.Time) {
 	for {
 		var payload json.RawMessage
 		if !signals.ReceiveAsync(&payload) {
@@ -116,7 +115,7 @@ func awaitFor(ctx workflow.Context, limit time.Duration, condition func() bool) 
 
 // historyIsLong reports whether it is time to continue as new.
 func historyIsLong(ctx workflow.Context) bool {
-	const longest = 4096
+	const maxEvents = 4096
 	info := workflow.GetInfo(ctx)
-	return info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > longest
+	return info.GetContinueAsNewSuggested() || info.GetCurrentHistoryLength() > maxEvents
 }

@@ -2,23 +2,18 @@ package workflows
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
-
-	"go.temporal.io/sdk/workflow"
 
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
 const (
-	// lookEvery spaces the readings of a target that has no room, and freshFor those of one that has.
-	lookEvery = time.Second
-	freshFor  = 5 * time.Second
-	// unmovedFor is how long a count that has ignored our sends is taken to be stale.
-	unmovedFor = 3 * time.Second
-	// mostTargets bounds what a run remembers and gauges.
-	mostTargets = 100
+	// fastPoll spaces the readings of a target that has no room, and slowPoll those of one that has.
+	fastPoll = time.Second
+	slowPoll = 5 * time.Second
+	// staleCountTime is how long after a send an unchanged count is taken to be stale.
+	staleCountTime = 3 * time.Second
 )
 
 // depthState is the latest reading of the deepest target.
@@ -30,19 +25,30 @@ type depthState struct {
 	Ceiling int `json:"ceiling,omitempty"`
 	// Live means that the count has been seen to follow our sends at once.
 	Live bool `json:"live,omitempty"`
-	// Unchanged counts the readings in a row that told nothing new.
+	// Unchanged counts the readings in a row in which nothing changed.
 	Unchanged int `json:"unchanged,omitempty"`
 	// Recent has how many sends each page made, for as long as count_lag counts them.
 	Recent []sample `json:"recent,omitempty"`
 }
 
+// depthLimit decides from readings of the targets how many messages a run may send.
+type depthLimit struct {
+	*depthState
+	// limit is the most messages that a target should hold, or 0.
+	limit int
+	// sendsAtLimit lets one more message go to a target that is exactly at the limit.
+	// max_target_depth is a depth past which to wait, but a replay's window is a maximum.
+	sendsAtLimit bool
+	countLag     time.Duration
+}
+
 // recordSends merges samples that are close in time, so that a long lag keeps few of them.
-func (d *depthState) recordSends(now time.Time, lag time.Duration, sends int) {
-	const mostSamples = 50
-	if lag == 0 || sends == 0 {
+func (d *depthLimit) recordSends(now time.Time, sends int) {
+	const maxSamples = 50
+	if d.countLag == 0 || sends == 0 {
 		return
 	}
-	step := lag / mostSamples
+	step := d.countLag / maxSamples
 	at := now.Truncate(step).Add(step)
 	if last := len(d.Recent) - 1; last >= 0 && d.Recent[last].At.Equal(at) {
 		d.Recent[last].Count += sends
@@ -51,117 +57,78 @@ func (d *depthState) recordSends(now time.Time, lag time.Duration, sends int) {
 	}
 }
 
-// sendsAfter counts the sends that a count taken at that time cannot show. It forgets the older ones.
-func (d *depthState) sendsAfter(at time.Time) (sends int) {
-	d.Recent = slices.DeleteFunc(d.Recent, func(s sample) bool { return !s.At.After(at) })
+// uncountedSends is how many sends a count taken now may not show yet. It forgets the older ones.
+func (d *depthLimit) uncountedSends(now time.Time) (sends int) {
+	d.Recent = slices.DeleteFunc(d.Recent, func(s sample) bool { return !s.At.After(now.Add(-d.countLag)) })
 	for _, s := range d.Recent {
 		sends += s.Count
 	}
 	return sends
 }
 
-func (r *run) countLag() time.Duration { return time.Duration(r.job.Options.CountLag) }
-
-// nextLook slows down for a target that nobody is consuming, since Temporal Cloud bills each look.
-func (d depthState) nextLook() time.Duration {
-	const patientAfter = 60
-	if d.Unchanged > patientAfter {
-		return freshFor
+// pollInterval grows for a target that nobody is consuming, since Temporal Cloud bills each reading.
+func (d *depthLimit) pollInterval() time.Duration {
+	const fastPolls = 60
+	if d.Unchanged > fastPolls {
+		return slowPoll
 	}
-	return lookEvery
+	return fastPoll
 }
 
-func (r *run) limitsDepth() bool { return r.depthLimit > 0 && !r.job.Options.DryRun }
-
-func (r *run) depthCeiling() int {
+// ceiling is how many messages the run may have sent in all.
+func (d *depthLimit) ceiling(sent int, targetsKnown, pagesOpen bool) int {
 	switch {
-	case !r.limitsDepth():
-		return math.MaxInt
-	case len(r.Targets) == 0 && r.countLag() > 0 && len(r.window.open) > 0:
-		return 0 // Only the first page to meet a target is cut to its room.
-	case len(r.Targets) == 0:
-		return r.sent() + r.depthLimit // The first page finds the targets, and reads them before it sends.
+	case targetsKnown:
+		return d.Ceiling
+	case d.countLag > 0 && pagesOpen:
+		return 0 // Only the first page for a target is cut to its room, so no second page may start.
 	default:
-		return r.Depth.Ceiling
+		return sent + d.limit // The first page finds the targets, and reads them before it sends.
 	}
 }
 
-// room is how many messages a target of the given depth takes. A replay's window
-// is a most, and max_target_depth a depth past which to wait.
-func (r *run) room(depth int) int {
-	if r.replay == nil && depth == r.depthLimit && r.countLag() == 0 {
+// room is how many more messages a target of the given depth takes.
+func (d *depthLimit) room(depth int) int {
+	if d.sendsAtLimit && depth == d.limit && d.countLag == 0 {
 		return 1
 	}
-	return max(0, r.depthLimit-depth)
+	return max(0, d.limit-depth)
 }
 
-// watchTargets reads the targets when the last reading is used up or old.
-func (r *run) watchTargets() {
-	if !r.limitsDepth() || len(r.Targets) == 0 {
-		return
-	}
-	age := workflow.Now(r.ctx).Sub(r.Depth.ReadAt)
-	usedUp := r.Depth.Ceiling <= r.sent() && len(r.window.open) == 0
-	if age < lookEvery || (!usedUp && age < freshFor) {
-		return
-	}
-	reading, ok := r.readTargets()
-	if !ok {
-		return
-	}
-	if r.Depth.Ceiling, r.gateNote = r.Depth.Sent+r.room(reading.Depth()), ""; r.Depth.Ceiling <= r.sent() {
-		r.gateNote = fmt.Sprintf("waiting for the consumer: %s holds %d messages, and the limit is %d", reading.Name, reading.Depth(), r.depthLimit)
-		if len(r.Depth.Recent) > 0 {
-			r.gateNote += fmt.Sprintf(" (count_lag adds the sends of the last %s to its count)", r.countLag())
-		}
-	}
+// readingDue reports whether the last reading is old, or the room that it showed is used up.
+func (d *depthLimit) readingDue(now time.Time, sent int, pagesOpen bool) bool {
+	age, usedUp := now.Sub(d.ReadAt), d.Ceiling <= sent && !pagesOpen
+	return age >= slowPoll || (usedUp && age >= fastPoll)
 }
 
-// readTargets reports false for a reading that may not yet show the run's latest sends.
-func (r *run) readTargets() (wire.Gauged, bool) {
-	d, sent := &r.Depth, r.sent()
-	uncounted := d.sendsAfter(workflow.Now(r.ctx).Add(-r.countLag()))
-	reading, err := call[wire.Gauged](r.ctx, &r.caller, wire.Gauge, wire.Gauging{Run: r.Name, Targets: r.Targets}, r.interrupted)
-	if err != nil {
-		r.fail(err)
-		return reading, false
-	}
-	reading.Visible += uncounted
-	now, moved := workflow.Now(r.ctx), reading.Depth() != d.Depth
-	if sent > d.Sent && r.countLag() == 0 {
-		sinceSend := now.Sub(r.Meter.LastAt)
-		d.Live = d.Live || (reading.Depth() >= d.Depth+sent-d.Sent && sinceSend < unmovedFor)
-		if !moved && !d.Live && sinceSend < unmovedFor {
-			d.ReadAt = now
-			return reading, false
+// record takes a reading that was asked for when the run had sent that many
+// messages. It reports false for one that may not yet show the latest of them.
+func (d *depthLimit) record(now time.Time, depth, sent int, lastSendAt time.Time) (current bool) {
+	d.ReadAt = now
+	moved := depth != d.Depth
+	if sent > d.Sent && d.countLag == 0 && now.Sub(lastSendAt) < staleCountTime {
+		d.Live = d.Live || depth >= d.Depth+sent-d.Sent
+		if !moved && !d.Live {
+			return false
 		}
 	}
-	if d.Unchanged++; moved || sent > d.Sent {
+	d.Unchanged++
+	if moved || sent > d.Sent {
 		d.Unchanged = 0
 	}
-	d.ReadAt, d.Depth, d.Sent = now, reading.Depth(), sent
-	return reading, true
+	d.Depth, d.Sent = depth, sent
+	return true
 }
 
-// meetTargets notes where a page's messages go, and cuts its quota to the room
-// in those targets that the run had not known.
-func (r *run) meetTargets(ctx workflow.Context, p *openPage, targets []string) error {
-	if !r.limitsDepth() && !r.watchesBounces() {
-		return nil
+// setCeiling applies the reading last recorded. It returns why the run must wait, if it must.
+func (d *depthLimit) setCeiling(reading wire.Gauged, sent int) (note string) {
+	d.Ceiling = d.Sent + d.room(reading.Depth())
+	if d.Ceiling > sent {
+		return ""
 	}
-	fresh := slices.DeleteFunc(targets, func(target string) bool { return slices.Contains(r.Targets, target) })
-	if len(fresh) > 0 && r.limitsDepth() {
-		reading, err := call[wire.Gauged](ctx, &r.caller, wire.Gauge, wire.Gauging{Run: r.Name, Targets: fresh}, p.halted)
-		if err != nil {
-			return err
-		}
-		// The next pages wait for a reading of all the targets together.
-		p.Quota, r.Depth.Ceiling = min(p.Quota, r.room(reading.Depth())), 0
+	note = fmt.Sprintf("waiting for the consumer: %s holds %d messages, and the limit is %d", reading.Name, reading.Depth(), d.limit)
+	if len(d.Recent) > 0 {
+		note += fmt.Sprintf(" (count_lag adds the sends of the last %s to its count)", d.countLag)
 	}
-	for _, target := range fresh {
-		if len(r.Targets) < mostTargets && !slices.Contains(r.Targets, target) {
-			r.Targets = append(r.Targets, target)
-		}
-	}
-	return nil
+	return note
 }

@@ -6,46 +6,51 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
-// holder runs the Hold activity, one at a time.
+// holder keeps hidden the messages that a run holds outside its pages. It runs one Hold activity at a time.
 type holder struct {
-	busy bool
-	// due asks for a pass now, and resting for none.
-	due, resting bool
-	// held is what the last pass counted.
+	*runContext
+	// active is set while there may be such messages.
+	active *bool
+	busy   bool
+	// due asks for a renewal now, and suspended for none.
+	due, suspended bool
+	// held is what the last Hold activity counted.
 	held wire.Held
 }
 
-// keepHolds renews what the run hides outside its pages, for as long as there is any.
-func (r *run) keepHolds() {
-	h := &r.holder
-	h.due = r.Holds
-	workflow.Go(r.ctx, func(ctx workflow.Context) {
+// startRenewing renews the holds four times a lease, for as long as there are any.
+func (h *holder) startRenewing() {
+	h.due = *h.active
+	wanted := func() bool { return *h.active && !h.suspended && !h.isEnding() }
+	workflow.Go(h.ctx, func(ctx workflow.Context) {
 		for {
-			await(ctx, func() bool { return r.Holds && !h.resting && !r.over() })
-			awaitFor(ctx, r.lease()/4, func() bool { return h.due || !r.Holds })
-			if h.due = false; r.Holds && !h.resting && !r.over() {
-				r.tend(ctx, wire.Holding{}, func() bool { return r.interrupted() || h.resting })
+			await(ctx, wanted)
+			awaitFor(ctx, h.lease()/4, func() bool { return h.due || !*h.active })
+			h.due = false
+			if wanted() {
+				h.update(ctx, wire.Holding{}, func() bool { return h.interrupted() || h.suspended })
 			}
 		}
 	})
 }
 
-func (r *run) tend(ctx workflow.Context, request wire.Holding, abandon func() bool) {
-	h := &r.holder
+// update renews the holds, except those that the request releases.
+func (h *holder) update(ctx workflow.Context, request wire.Holding, abandon func() bool) {
 	await(ctx, func() bool { return !h.busy })
-	if !r.Holds {
+	if !*h.active {
 		return
 	}
-	h.busy, request.Run = true, r.Name
-	held, err := call[wire.Held](ctx, &r.caller, wire.Hold, request, abandon)
-	if h.busy = false; err == nil {
+	h.busy, request.Run = true, h.Name
+	held, err := call[wire.Held](ctx, &h.caller, wire.Hold, request, abandon)
+	h.busy = false
+	if err == nil {
 		h.held = held
 	}
-	r.fail(err)
+	h.fail(err)
 }
 
-// releaseHolds shows again all that the run hides. No page may be open.
-func (r *run) releaseHolds() {
-	r.tend(r.ctx, wire.Holding{ReleaseAll: true}, r.afterALease())
-	r.Holds, r.holder.held = false, wire.Held{}
+// releaseAll makes every held message visible again. No page may be open.
+func (h *holder) releaseAll() {
+	h.update(h.ctx, wire.Holding{ReleaseAll: true}, h.afterOneLease())
+	*h.active, h.held = false, wire.Held{}
 }

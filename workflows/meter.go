@@ -37,7 +37,7 @@ func (m *meter) record(now time.Time, sent int) {
 	}
 }
 
-func (m *meter) lately() float64 {
+func (m *meter) recentRate() float64 {
 	if len(m.Recent) == 0 {
 		return 0
 	}
@@ -45,7 +45,7 @@ func (m *meter) lately() float64 {
 	return perSecond(last.Count-first.Count, last.At.Sub(first.At))
 }
 
-func (m *meter) overall(sent int) float64 { return perSecond(sent, m.LastAt.Sub(m.FirstAt)) }
+func (m *meter) overallRate(sent int) float64 { return perSecond(sent, m.LastAt.Sub(m.FirstAt)) }
 
 func perSecond(count int, took time.Duration) float64 {
 	if took <= 0 {

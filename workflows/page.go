@@ -9,117 +9,123 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
-type stage int
-
-const (
-	reserving stage = iota
-	resetting
-	publishing
-	acking
-)
-
-// openPage is a page on its way through the four activities.
-type openPage struct {
-	wire.Page
-	run   *run
-	stage stage
-	found wire.Reserved
+// pageRunner starts pages, and takes each through Reserve, Reset, Publish and Ack.
+type pageRunner struct {
+	*runContext
+	nextNumber *int
+	limits     *limits
+	holder     *holder
+	meter      *meter
+	// closed is called when a page has left the window.
+	closed func()
 }
 
-// mayTake is the most messages that the page can still turn out to hold.
-func (p *openPage) mayTake() int {
-	if p.stage == reserving || p.refills() {
-		return p.Limit
+// startNext gives a new page its share of the run's limits and starts it. It reports false if none may start.
+func (r *pageRunner) startNext() bool {
+	w := &r.window
+	quota := w.nextQuota(r.options, r.limits.allowance())
+	if quota == 0 {
+		return false
 	}
-	return p.found.Taken
+	p := &openPage{Page: wire.Page{Run: r.Name, Number: *r.nextNumber, Limit: r.source.pageLimit(quota), Rate: w.rate}}
+	if r.options.Max > 0 {
+		p.Limit = min(p.Limit, r.options.Max-r.Counts.Scanned-w.sum(w.mayTake))
+	}
+	if p.Limit <= 0 || !r.source.next(&p.Page) {
+		return false
+	}
+	p.Quota = min(quota, p.Limit)
+	*r.nextNumber++
+	w.open = append(w.open, p)
+	workflow.Go(r.ctx, func(ctx workflow.Context) {
+		r.process(ctx, p)
+		w.open = slices.DeleteFunc(w.open, func(open *openPage) bool { return open == p })
+		r.changed()
+		r.closed()
+	})
+	return true
 }
 
-// refills reports whether Publish may take more messages, as it does from a FIFO queue.
-func (p *openPage) refills() bool { return p.run.Opened.Ordered && p.run.replay == nil }
-
-func (p *openPage) halted() bool {
-	return p.Number < p.run.window.haltedBelow || p.run.interrupted()
+// drain stops the open pages' sends and waits until each is settled: what was
+// sent is acked, and the rest is released uncounted.
+func (r *pageRunner) drain() {
+	w := &r.window
+	w.haltedBelow = *r.nextNumber
+	if slices.ContainsFunc(w.open, func(p *openPage) bool { return p.stage != acking }) {
+		_, err := call[struct{}](r.ctx, &r.caller, wire.Halt, wire.Halting{Run: r.Name, Below: w.haltedBelow}, func() bool { return len(w.open) == 0 })
+		r.fail(err)
+	}
+	await(r.ctx, func() bool { return len(w.open) == 0 })
+	w.restart = false
 }
 
-func (p *openPage) enter(next stage) {
+// halted returns the condition under which the page sends nothing more.
+func (r *pageRunner) halted(p *openPage) func() bool {
+	return func() bool { return p.Number < r.window.haltedBelow || r.interrupted() }
+}
+
+func (r *pageRunner) setStage(p *openPage, next stage) {
 	p.stage = next
-	p.run.changed()
+	r.changed()
 }
 
-// move takes the page as far as it can go, and always through Ack.
-func (p *openPage) move(ctx workflow.Context) {
-	r := p.run
-	found, err := call[wire.Reserved](ctx, &r.caller, wire.Reserve, p.Page, p.halted)
+// process takes the page as far as it can go. Every page that may hold messages ends with Ack.
+func (r *pageRunner) process(ctx workflow.Context, p *openPage) {
+	found, err := call[wire.Reserved](ctx, &r.caller, wire.Reserve, p.Page, r.halted(p))
 	if err == nil {
 		p.found, r.window.heavy = found, found.Heavy
 		r.source.reserved(p, found)
 		if found.Taken == 0 {
 			return
 		}
-		p.enter(resetting)
-		p.Quota = min(p.Quota, p.mayTake())
-		err = p.resetAndPublish(ctx)
-	} else if r.replay != nil {
-		err = r.replay.failedToRead(ctx, p, err)
+		r.setStage(p, resetting)
+		p.Quota = min(p.Quota, r.window.mayTake(p))
+		err = r.resetAndPublish(ctx, p)
+	} else {
+		err = r.source.reserveFailed(ctx, p, err)
 	}
 	r.fail(err)
-	p.enter(acking)
-	p.ack(ctx)
+	r.setStage(p, acking)
+	r.ack(ctx, p)
 }
 
-func (p *openPage) resetAndPublish(ctx workflow.Context) error {
-	r := p.run
-	if p.halted() {
+func (r *pageRunner) resetAndPublish(ctx workflow.Context, p *openPage) error {
+	w, halted := &r.window, r.halted(p)
+	if halted() {
 		return nil
 	}
-	prepared, err := call[wire.Prepared](ctx, &r.caller, wire.Reset, p.Page, p.halted)
+	prepared, err := call[wire.Prepared](ctx, &r.caller, wire.Reset, p.Page, halted)
 	if err != nil {
 		return err
 	} else if prepared.Ready == 0 {
-		// It sends nothing, but a cursor must reach what it skips or fails.
-		await(ctx, func() bool { return r.job.Cursor == "" || p.hasTurn() || p.halted() })
+		await(ctx, func() bool { return !w.movesCursor || w.hasTurn(p) || halted() })
 		return nil
 	}
-	if !p.refills() {
+	if !w.refills {
 		p.Quota = min(p.Quota, prepared.Ready)
 	}
-	if err := r.meetTargets(ctx, p, prepared.Targets); err != nil {
+	if err := r.limits.addTargets(ctx, p, prepared.Targets, halted); err != nil {
 		return err
 	}
-	if err := r.testCounts(ctx, p); err != nil {
+	if err := r.limits.measureCountLag(ctx, p, halted); err != nil {
 		return err
 	}
-	p.enter(publishing)
-	await(ctx, func() bool { return p.hasTurn() || p.halted() })
-	if p.halted() {
+	r.setStage(p, publishing)
+	await(ctx, func() bool { return w.hasTurn(p) || halted() })
+	if halted() {
 		return nil
 	}
-	r.Meter.begin(workflow.Now(ctx), r.sent())
-	published, err := call[wire.Published](ctx, &r.caller, wire.Publish, p.Page, p.halted)
-	if published.Retried && p.refills() {
-		r.loseLeases()
-	}
-	if published.Unfinished && r.replay != nil {
-		r.window.restart = true // What follows in the log must not overtake it.
-	}
+	r.meter.begin(r.now(), r.sent())
+	published, err := call[wire.Published](ctx, &r.caller, wire.Publish, p.Page, halted)
+	r.source.published(published)
 	return err
 }
 
-// hasTurn lets a page that keeps a log's order go only once those before it
-// have closed: until then they may give entries back, and have not moved the cursor.
-func (p *openPage) hasTurn() bool {
-	r := p.run
-	return !r.takesTurns() || !slices.ContainsFunc(r.window.open, func(other *openPage) bool {
-		return other.Number < p.Number && (other.stage != acking || r.keepsLogOrder())
-	})
-}
-
-func (p *openPage) ack(ctx workflow.Context) {
-	r := p.run
-	// While the queue cannot be reached the run waits. A pause or an end waits
-	// for one lease, after which nothing is hidden, and leaves the acks owed.
-	lapsed := r.afterALease()
-	result, err := call[wire.Settled](ctx, &r.caller, wire.Ack, p.Page, func() bool { return p.halted() && lapsed() })
+func (r *pageRunner) ack(ctx workflow.Context, p *openPage) {
+	// While the queue cannot be reached the run waits. A pause or an end waits only
+	// for one lease, after which nothing is hidden, and leaves the deletes for later.
+	halted, lapsed := r.halted(p), r.afterOneLease()
+	result, err := call[wire.Settled](ctx, &r.caller, wire.Ack, p.Page, func() bool { return halted() && lapsed() })
 	if err == errAbandoned { //nolint:errorlint // It is never wrapped.
 		p.GiveUp = true
 		result, err = call[wire.Settled](ctx, &r.caller, wire.Ack, p.Page, func() bool { return false })
@@ -129,16 +135,16 @@ func (p *openPage) ack(ctx workflow.Context) {
 		return
 	}
 	wire.Add(&r.Counts, result.Counts)
-	r.Holds = r.Holds || result.Holds
+	*r.holder.active = *r.holder.active || result.Holds
 	if result.Scanned > 0 {
-		r.window.fruitless = 0
-	} else if !p.halted() && p.Quota > 0 && !result.TargetDown {
-		r.window.fruitless++
+		r.window.releasedInARow = 0
+	} else if !halted() && p.Quota > 0 && !result.TargetDown {
+		r.window.releasedInARow++
 	}
 	if result.Redriven+result.Planned > 0 {
-		r.Meter.record(workflow.Now(ctx), r.sent())
+		r.meter.record(r.now(), r.sent())
 	}
-	r.Depth.recordSends(workflow.Now(ctx), r.countLag(), result.Redriven+result.Uncertain)
+	r.limits.depth.recordSends(r.now(), result.Redriven+result.Uncertain)
 	r.source.settled(p, result)
 	if result.Stop != "" {
 		r.end(ending{redrive.StateFailed, wire.ErrStop, result.Stop})

@@ -12,32 +12,48 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
-func (r *run) progress() redrive.Progress {
-	p := redrive.Progress{State: r.state, Counts: r.Counts, Note: r.note(), UnmatchedIDs: r.unmatched}
+// reporter shows a run's progress: in the query, the memo and the Web UI, and to a sweep.
+type reporter struct {
+	*runContext
+	// state is running or paused until the run has ended.
+	state        redrive.State
+	sourceName   string
+	meter        *meter
+	unmatchedIDs []string
+	// silent turns off all but the query.
+	silent bool
+	// keepsOpenNote keeps the note of Open after the run has ended.
+	keepsOpenNote bool
+	// inSweep makes the run signal its parent. reports and reportedAt are how often and when it last did.
+	inSweep    bool
+	reports    *int
+	reportedAt time.Time
+}
+
+func (r *reporter) progress() redrive.Progress {
+	p := redrive.Progress{State: r.state, Counts: r.Counts, Note: r.note(), UnmatchedIDs: r.unmatchedIDs}
 	if r.Opened != nil {
 		p.EstimatedTotal = r.source.estimatedTotal()
 	}
 	switch {
-	case r.job.Options.DryRun:
+	case r.options.DryRun:
 	case r.state.Ended():
-		p.Rate = r.Meter.overall(r.sent())
+		p.Rate = r.meter.overallRate(r.sent())
 	case r.state == redrive.StateRunning && r.waiting == 0:
-		p.Rate = r.Meter.lately()
+		p.Rate = r.meter.recentRate()
 	}
-	if r.replay != nil {
-		p.Phase, p.Withdrawal = r.Replay.Phase, r.replay.withdrawal
-	}
+	r.source.addProgress(&p)
 	return p
 }
 
-func (r *run) note() string {
-	standing := r.Controls.Refused
+func (r *reporter) note() string {
+	defaultNote := r.Controls.Refused
 	if r.Opened != nil {
-		standing = cmp.Or(standing, r.Opened.Note)
+		defaultNote = cmp.Or(defaultNote, r.Opened.Note)
 	}
 	switch {
-	case r.state.Ended() && r.job.Cursor != "":
-		return r.withNoMatch(cmp.Or(r.ending.note, standing))
+	case r.state.Ended() && r.keepsOpenNote:
+		return r.withNoMatch(cmp.Or(r.ending.note, defaultNote))
 	case r.state.Ended():
 		return r.withNoMatch(r.ending.note)
 	case r.waiting > 0:
@@ -47,14 +63,14 @@ func (r *run) note() string {
 	case r.Controls.Paused && r.state != redrive.StatePaused:
 		return "pausing: settling the pages in flight"
 	default:
-		return cmp.Or(r.gateNote, standing)
+		return cmp.Or(r.idleNote, defaultNote)
 	}
 }
 
 // withNoMatch adds to an ended run's note that its selection matched nothing, if so.
 // It gives counts only, since the messages' own values must stay out of Temporal.
-func (r *run) withNoMatch(note string) string {
-	s := r.job.Options.Selection
+func (r *reporter) withNoMatch(note string) string {
+	s := r.options.Selection
 	selects := cmp.Or(s.Select, s.Predicate, s.Job, s.Reason, s.Error, s.Origin, s.Since, s.Until) != "" || len(s.IDs) > 0
 	if !selects || !wire.NoneSelected(r.Counts) || r.state == redrive.StateFailed {
 		return note
@@ -66,32 +82,33 @@ func (r *run) withNoMatch(note string) string {
 	return noMatch + "; " + note
 }
 
-// announce records a change of state where it can be read without a worker.
-func (r *run) announce() {
-	if r.job.Kind == wire.KindWithdraw {
+// recordState sets the state, and writes it to the memo, which can be read without a worker.
+func (r *reporter) recordState(state redrive.State) {
+	r.state = state
+	if r.silent {
 		return
 	}
-	memo := wire.Memo{Source: r.job.Source, Target: r.job.Options.ToQueue, DryRun: r.job.Options.DryRun, Progress: r.progress()}
+	memo := wire.Memo{Source: r.sourceName, Target: r.options.ToQueue, DryRun: r.options.DryRun, Progress: r.progress()}
 	if r.Opened != nil {
 		memo.Source, memo.Target, memo.Run, memo.JournalID = r.Opened.Source, r.Opened.Target, r.Name, r.Opened.JournalID
 	}
 	writeMemo(r.ctx, memo)
 	r.reportedAt = time.Time{}
-	r.describe()
+	r.show()
 }
 
-// describe shows the progress in the Web UI, and now and then tells a sweep.
+// show puts the progress in the Web UI, and now and then signals it to a sweep.
 // Reports grow rarer as the run ages, which bounds the sweep's history.
-func (r *run) describe() {
-	if r.job.Kind == wire.KindWithdraw {
+func (r *reporter) show() {
+	if r.silent {
 		return
 	}
-	progress, now := r.progress(), workflow.Now(r.ctx)
+	progress, now := r.progress(), r.now()
 	workflow.SetCurrentDetails(r.ctx, details(progress))
 	parent := workflow.GetInfo(r.ctx).ParentWorkflowExecution
-	if r.InSweep && parent != nil && !r.state.Ended() && now.Sub(r.reportedAt) >= max(2*time.Second, now.Sub(r.StartedAt)/8) {
-		r.reportedAt, r.Reports = now, r.Reports+1
-		workflow.SignalExternalWorkflow(r.ctx, parent.ID, "", signalReport, childReport{Queue: r.job.Source, Number: r.Reports, Progress: progress})
+	if r.inSweep && parent != nil && !r.state.Ended() && now.Sub(r.reportedAt) >= max(2*time.Second, now.Sub(r.StartedAt)/8) {
+		r.reportedAt, *r.reports = now, *r.reports+1
+		workflow.SignalExternalWorkflow(r.ctx, parent.ID, "", signalReport, childReport{Queue: r.sourceName, Number: *r.reports, Progress: progress})
 	}
 }
 

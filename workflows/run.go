@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -11,192 +12,166 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
-// runState is what a run carries across continue-as-new.
-type runState struct {
-	Name      string    `json:"name,omitempty"`
-	StartedAt time.Time `json:"started_at,omitzero"`
-	// Opened is nil until the run has been opened.
-	Opened   *wire.Opened   `json:"opened,omitempty"`
-	Controls controls       `json:"controls"`
-	Counts   redrive.Counts `json:"counts"`
-	NextPage int            `json:"next_page,omitempty"`
-	// Holds is set while the run may hide messages outside its pages.
-	Holds bool `json:"holds,omitempty"`
-	// Targets are the ARNs of the queues that it has sent to, where it needs them.
-	Targets []string `json:"targets,omitempty"`
-
-	Scan   scanState   `json:"scan"`
-	Replay replayState `json:"replay"`
-	Depth  depthState  `json:"depth"`
-	Bounce bounceState `json:"bounce"`
-	Meter  meter       `json:"meter"`
-	// InSweep makes the run report to its parent, and Reports counts how often it has.
-	InSweep bool `json:"in_sweep,omitempty"`
-	Reports int  `json:"reports,omitempty"`
-}
-
-// run is the one pipeline of a redrive, a recording, a replay and a withdrawal.
+// run is the main loop of a redrive, a recording, a replay or a withdrawal.
 type run struct {
-	runState
-	caller
-	// parent is the workflow's own context. Everything runs on caller.ctx,
-	// which a cancel does not reach: pages are settled whatever happens.
-	parent workflow.Context
-	job    wire.Job
-	source source
-	// replay is nil unless the source is a log.
-	replay *replay
-	window window
-	holder holder
-	// depthLimit is the most messages that a target should hold, or 0.
-	depthLimit int
-
-	// state is running or paused until the run has ended.
-	state redrive.State
-	// ending is set once the run knows how it ends.
-	ending *ending
-	// gateNote says why no page starts.
-	gateNote string
-	// changes counts what the main loop may want to react to.
-	changes    int
-	reportedAt time.Time
-	unmatched  []string
+	*runContext
+	carried  *runState
+	job      wire.Job
+	holder   *holder
+	limits   *limits
+	pages    *pageRunner
+	reporter *reporter
 }
 
-type ending struct {
-	state redrive.State
-	// kind is the error type of a failure.
-	kind, note string
-}
-
-// source is what a queue and a log do differently.
-type source interface {
-	// next fills in where and how much the next page takes. It reports false
-	// when no page should start until something changes.
-	next(page *wire.Page) bool
-	reserved(page *openPage, found wire.Reserved)
-	settled(page *openPage, result wire.Settled)
-	// review runs while no page is open, and may end the run.
-	review()
-	estimatedTotal() int
-}
-
+// newRun connects the parts that every kind of run has. The caller chooses the source.
 func newRun(ctx workflow.Context, job wire.Job, carried *runState) *run {
-	r := &run{parent: ctx, job: withDefaults(job), state: redrive.StateRunning, depthLimit: job.Options.MaxTargetDepth}
-	r.ctx, _ = workflow.NewDisconnectedContext(ctx)
-	r.source = queueSource{r}
-	if carried != nil {
-		r.runState = *carried
-	}
-	if r.Opened == nil {
-		r.Name, r.StartedAt = workflow.GetInfo(ctx).WorkflowExecution.RunID, workflow.Now(ctx)
-		r.Counts, r.NextPage, r.Controls.Rate = wire.NoCounts(), 1, job.Options.Rate
-		r.journalID = job.Options.JournalID
+	job, state := withDefaults(job), cmp.Or(carried, &runState{})
+	c := &runContext{sharedState: &state.sharedState, parent: ctx, options: job.Options}
+	c.ctx, _ = workflow.NewDisconnectedContext(ctx)
+	if c.Opened == nil {
+		c.Name, c.StartedAt = cmp.Or(job.Run, workflow.GetInfo(ctx).WorkflowExecution.RunID), workflow.Now(ctx)
+		c.Counts, state.NextPage, c.Controls.Rate = wire.NoCounts(), 1, job.Options.Rate
+		c.journalID = job.Options.JournalID
 	} else {
-		r.journalID = r.Opened.JournalID
+		c.journalID = c.Opened.JournalID
 	}
-	r.job.Run = r.Name
+	job.Run = c.Name
+	r := &run{runContext: c, carried: state, job: job}
+	r.holder = &holder{runContext: c, active: &state.Holds}
+	r.limits = &limits{
+		runContext: c, targets: &state.Targets, meter: &state.Meter,
+		depth: depthLimit{depthState: &state.Depth, countLag: time.Duration(job.Options.CountLag)},
+		trial: bounceTrial{bounceState: &state.Bounce, maxRedriven: job.Options.MaxRedriven},
+	}
+	r.reporter = &reporter{
+		runContext: c, state: redrive.StateRunning, sourceName: job.Source, meter: &state.Meter, inSweep: state.InSweep, reports: &state.Reports,
+	}
+	r.pages = &pageRunner{runContext: c, nextNumber: &state.NextPage, limits: r.limits, holder: r.holder, meter: &state.Meter, closed: r.reporter.show}
 	return r
 }
 
 // execute is the body of a workflow. invalid is what was wrong with its input.
 func (r *run) execute(input json.RawMessage, invalid error) (redrive.Progress, error) {
-	if err := workflow.SetQueryHandler(r.ctx, redrive.QueryProgress, func() (redrive.Progress, error) { return r.progress(), nil }); err != nil {
-		return r.progress(), err
+	progress := r.reporter.progress
+	if err := workflow.SetQueryHandler(r.ctx, redrive.QueryProgress, func() (redrive.Progress, error) { return progress(), nil }); err != nil {
+		return progress(), err
 	}
 	r.Controls.listen(r.ctx, r.changed)
 	if invalid != nil {
 		r.end(ending{redrive.StateFailed, wire.ErrInvalid, invalid.Error()})
-	} else if r.pump(true) {
-		return r.progress(), workflow.NewContinueAsNewError(r.parent, workflow.GetInfo(r.ctx).WorkflowType.Name, input, r.runState)
+	} else if r.processPages(true) {
+		return progress(), workflow.NewContinueAsNewError(r.parent, workflow.GetInfo(r.ctx).WorkflowType.Name, input, *r.carried)
 	}
-	if r.replay != nil {
-		r.replay.conclude()
-	}
-	r.state = r.ending.state
-	r.announce()
-	return outcome(r.progress(), r.ending.kind)
+	r.source.finish()
+	r.reporter.recordState(r.ending.state)
+	return outcome(progress(), r.ending.kind)
 }
 
-// pump moves pages until the run ends, or reports that it should continue as new.
-func (r *run) pump(mayContinue bool) (continues bool) {
+// processPages runs pages until the run ends, or reports that it should continue as new.
+func (r *run) processPages(mayContinue bool) (continues bool) {
 	if r.Opened == nil && !r.open() {
 		return false
 	}
+	r.window.pageRules = r.source.pageRules()
 	r.watchDeadline()
-	r.keepHolds()
-	if r.Replay.Phase == redrive.PhaseInitializing {
-		r.replay.begin()
-	}
-	for !r.over() {
+	r.holder.startRenewing()
+	r.source.begin(r.pause)
+	for !r.isEnding() {
 		switch {
 		case mayContinue && historyIsLong(r.ctx):
 			if r.readyToContinue() {
 				return true
 			}
 		case r.Controls.Paused:
-			r.rest()
-		case r.window.stale(r.Controls.Rate):
-			r.drain()
+			r.pause()
+		case r.window.needsDrain(r.Controls.Rate):
+			r.pages.drain()
 		default:
-			r.state = redrive.StateRunning
+			r.reporter.state = redrive.StateRunning
 			r.advance()
 		}
 	}
-	r.drain()
-	r.releaseHolds()
-	closed, _ := call[wire.Closed](r.ctx, &r.caller, wire.Close, wire.Closing{Run: r.Name, State: r.ending.state}, r.afterALease())
-	r.unmatched = closed.UnmatchedIDs // If Close failed, the next run on the queue closes this one.
+	r.pages.drain()
+	r.holder.releaseAll()
+	closed, _ := call[wire.Closed](r.ctx, &r.caller, wire.Close, wire.Closing{Run: r.Name, State: r.ending.state}, r.afterOneLease())
+	r.reporter.unmatchedIDs = closed.UnmatchedIDs // If Close failed, the next run on the queue closes this one.
 	return false
 }
 
 func (r *run) open() bool {
-	opened, err := call[wire.Opened](r.parent, &r.caller, wire.Open, r.job, r.over)
-	if r.over() {
+	opened, err := call[wire.Opened](r.parent, &r.caller, wire.Open, r.job, r.isEnding)
+	if r.isEnding() {
 		return false
 	} else if err != nil {
 		r.fail(err)
 		return false
 	}
 	r.Opened, r.journalID = &opened, opened.JournalID
-	r.Scan.LastNewAt = workflow.Now(r.ctx)
+	r.carried.Scan.LastNewAt = r.now()
 	if opened.Target != "" {
-		r.Targets = []string{opened.Target}
+		r.carried.Targets = []string{opened.Target}
 	}
-	r.announce()
+	r.reporter.recordState(redrive.StateRunning)
 	return true
 }
 
-// rest pauses the run. It says so only once nothing is in flight or hidden.
-func (r *run) rest() {
-	r.drain()
-	r.releaseHolds()
-	if r.Controls.Paused && !r.over() {
-		r.state, r.gateNote = redrive.StatePaused, ""
-		r.announce()
-		await(r.ctx, func() bool { return !r.Controls.Paused || r.over() || historyIsLong(r.ctx) })
-		if !r.Controls.Paused || r.over() {
-			r.state = redrive.StateRunning
-			r.announce()
+// advance starts a page if one may start, and otherwise waits for a change.
+func (r *run) advance() {
+	seen := r.changes
+	if len(r.window.open) == 0 {
+		r.window.rate = r.Controls.Rate
+		r.limits.checkEnd()
+		if !r.isEnding() {
+			r.source.checkEnd()
 		}
 	}
-	r.Scan.LastNewAt, r.Scan.Spent, r.Meter.Recent = workflow.Now(r.ctx), false, nil
+	if !r.interrupted() {
+		r.limits.watchBounces()
+		r.limits.watchTargets()
+	}
+	if r.interrupted() || r.pages.startNext() {
+		return
+	}
+	if len(r.window.open) > 0 {
+		await(r.ctx, func() bool { return r.changes != seen || r.interrupted() })
+		return
+	}
+	// Time spent idle counts neither toward the rate nor toward the end of the scan.
+	r.carried.Meter.Recent = nil
+	r.reporter.show()
+	awaitFor(r.ctx, r.limits.depth.pollInterval(), r.interrupted)
+	r.carried.Scan.LastNewAt = r.now()
+}
+
+// pause waits for a resume. The state is paused only once no message is in flight or hidden.
+func (r *run) pause() {
+	r.pages.drain()
+	r.holder.releaseAll()
+	if r.Controls.Paused && !r.isEnding() {
+		r.idleNote = ""
+		r.reporter.recordState(redrive.StatePaused)
+		await(r.ctx, func() bool { return !r.Controls.Paused || r.isEnding() || historyIsLong(r.ctx) })
+		if !r.Controls.Paused || r.isEnding() {
+			r.reporter.recordState(redrive.StateRunning)
+		}
+	}
+	r.carried.Scan.LastNewAt, r.carried.Scan.FoundNothing, r.carried.Meter.Recent = r.now(), false, nil
 }
 
 // readyToContinue settles the pages and reads the last signals. A cancel does
 // not carry over to the next execution, so it is checked last.
 func (r *run) readyToContinue() bool {
 	await(r.ctx, func() bool { return len(r.window.open) == 0 || r.interrupted() || r.waiting > 0 })
-	r.drain()
-	r.holder.resting = true
+	r.pages.drain()
+	r.holder.suspended = true
 	await(r.ctx, func() bool { return !r.holder.busy })
 	yield(r.ctx)
-	r.holder.resting = false
-	return !r.over()
+	r.holder.suspended = false
+	return !r.isEnding()
 }
 
 func (r *run) watchDeadline() {
-	deadline := time.Duration(r.job.Options.Deadline)
+	deadline := time.Duration(r.options.Deadline)
 	if deadline == 0 {
 		return
 	}
@@ -206,46 +181,3 @@ func (r *run) watchDeadline() {
 		}
 	})
 }
-
-func (r *run) changed() { r.changes++ }
-
-// end fixes how the run ends. The first reason stands, unless a failure follows a success.
-func (r *run) end(e ending) {
-	if r.ending == nil || (e.state == redrive.StateFailed && r.ending.state == redrive.StateCompleted) {
-		r.ending = &e
-	}
-	r.changed()
-}
-
-// fail ends the run for a step's final error.
-func (r *run) fail(err error) {
-	if err != nil && err != errAbandoned { //nolint:errorlint // It is never wrapped.
-		kind, reason := explain(err)
-		r.end(ending{redrive.StateFailed, kind, reason})
-	}
-}
-
-// over reports whether the run is ending.
-func (r *run) over() bool {
-	if r.ending == nil && r.parent.Err() != nil {
-		r.end(ending{state: redrive.StateCancelled})
-	}
-	return r.ending != nil
-}
-
-// interrupted reports whether the main loop has something more urgent than pages.
-func (r *run) interrupted() bool {
-	return r.over() || r.Controls.Paused || r.window.stale(r.Controls.Rate)
-}
-
-// afterALease returns a condition that comes true one lease from now, when
-// whatever could not be released has shown again by itself.
-func (r *run) afterALease() func() bool {
-	limit := workflow.Now(r.ctx).Add(r.lease())
-	return func() bool { return workflow.Now(r.ctx).After(limit) }
-}
-
-func (r *run) lease() time.Duration { return time.Duration(r.job.Options.Lease) }
-
-// sent is how many messages the closed pages have sent, or planned to.
-func (r *run) sent() int { return r.Counts.Redriven + r.Counts.Planned }

@@ -35,7 +35,7 @@ type sweptQueue struct {
 	State  redrive.State  `json:"state"`
 	Counts redrive.Counts `json:"counts,omitzero"`
 	Note   string         `json:"note,omitempty"`
-	// rate is of a running child, and so is never carried.
+	// rate is not carried, because no child runs during continue-as-new.
 	rate float64
 }
 
@@ -49,7 +49,7 @@ type sweep struct {
 	// failure is set when the sweep itself cannot work.
 	failure        *ending
 	expired, ended bool
-	announced      redrive.State
+	memoState      redrive.State
 }
 
 func sweepWorkflow(ctx workflow.Context, input json.RawMessage, carried *sweepState) (redrive.Progress, error) {
@@ -63,15 +63,15 @@ func sweepWorkflow(ctx workflow.Context, input json.RawMessage, carried *sweepSt
 	if err := workflow.SetQueryHandler(s.ctx, redrive.QueryProgress, func() (redrive.Progress, error) { return s.progress(), nil }); err != nil {
 		return s.progress(), err
 	}
-	s.Controls.listen(s.ctx, s.announce)
-	s.hearChildren()
+	s.Controls.listen(s.ctx, s.showProgress)
+	s.receiveReports()
 	if invalid != nil {
 		s.failure = &ending{kind: wire.ErrInvalid, note: invalid.Error()}
-	} else if (carried != nil || s.survey()) && s.visitAll() {
+	} else if (carried != nil || s.survey()) && s.runChildren() {
 		return s.progress(), workflow.NewContinueAsNewError(ctx, redrive.SweepWorkflow, input, s.sweepState)
 	}
 	s.ended = true
-	s.announce()
+	s.showProgress()
 	return outcome(s.progress(), cmp.Or(s.failure, &ending{kind: wire.ErrStop}).kind)
 }
 
@@ -84,11 +84,11 @@ func (s *sweep) survey() bool {
 	schedule, _ := workflow.GetTypedSearchAttributes(s.ctx).GetKeyword(temporal.NewSearchAttributeKeyKeyword("TemporalScheduledById"))
 	request := wire.Surveying{Patterns: s.in.DLQs, Exclude: s.in.Exclude, Schedule: schedule}
 	// A sweep that waited for ever would make its schedule skip every later night.
-	const patience = time.Hour
+	const surveyTimeout = time.Hour
 	ctx, stop := workflow.WithCancel(s.parent)
 	defer stop()
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		if workflow.Sleep(ctx, cmp.Or(time.Duration(s.in.Deadline), patience)) == nil {
+		if workflow.Sleep(ctx, cmp.Or(time.Duration(s.in.Deadline), surveyTimeout)) == nil {
 			stop()
 		}
 	})
@@ -113,8 +113,8 @@ func (s *sweep) survey() bool {
 	return true
 }
 
-// visitAll gives each queue its turn, or reports that the sweep should continue as new.
-func (s *sweep) visitAll() (continues bool) {
+// runChildren starts a child for each queue in turn, or reports that the sweep should continue as new.
+func (s *sweep) runChildren() (continues bool) {
 	if !s.EndsAt.IsZero() {
 		workflow.Go(s.ctx, func(ctx workflow.Context) {
 			s.expired = workflow.Sleep(ctx, max(0, s.EndsAt.Sub(workflow.Now(ctx)))) == nil
@@ -122,23 +122,25 @@ func (s *sweep) visitAll() (continues bool) {
 	}
 	stopped := func() bool { return s.cancelled() || s.expired }
 	idle := func() bool { return len(s.children) == 0 }
-	for s.announce(); s.Next < len(s.Queues) && !stopped(); s.announce() {
+	for s.showProgress(); s.Next < len(s.Queues) && !stopped(); s.showProgress() {
 		await(s.ctx, func() bool {
 			return stopped() || (historyIsLong(s.ctx) && idle()) ||
 				(!s.Controls.Paused && !historyIsLong(s.ctx) && len(s.children) < cmp.Or(s.in.Parallel, defaultParallel))
 		})
 		if historyIsLong(s.ctx) {
-			if yield(s.ctx); !stopped() {
+			yield(s.ctx)
+			if !stopped() {
 				return true
 			}
 		} else if !stopped() {
-			s.visit(&s.Queues[s.Next])
+			s.startChild(&s.Queues[s.Next])
 			s.Next++
 		}
 	}
 	await(s.ctx, idle)
 	for i := s.Next; i < len(s.Queues); i++ {
-		if s.Queues[i].State = redrive.StateCancelled; !s.cancelled() {
+		s.Queues[i].State = redrive.StateCancelled
+		if !s.cancelled() {
 			s.Queues[i].State, s.Queues[i].Note = redrive.StateIncomplete, "the deadline passed before its turn"
 		}
 	}
@@ -172,7 +174,7 @@ func (s *sweep) summary() (p redrive.Progress) {
 	}
 	switch {
 	case s.ended:
-		p.State, p.Note = s.verdict()
+		p.State, p.Note = s.finalState()
 	case s.Controls.Paused && !running:
 		p.State = redrive.StatePaused
 	case s.waiting > 0:
@@ -183,8 +185,8 @@ func (s *sweep) summary() (p redrive.Progress) {
 	return p
 }
 
-// verdict is the state and the note of a sweep that has ended.
-func (s *sweep) verdict() (redrive.State, string) {
+// finalState is the state and the note of a sweep that has ended.
+func (s *sweep) finalState() (redrive.State, string) {
 	if s.cancelled() {
 		return redrive.StateCancelled, ""
 	} else if s.failure != nil {
@@ -228,12 +230,12 @@ func (s *sweep) verdict() (redrive.State, string) {
 	}
 }
 
-// announce shows the progress in the Web UI, and writes the memo when the state has changed.
-func (s *sweep) announce() {
+// showProgress shows the progress in the Web UI, and writes the memo when the state has changed.
+func (s *sweep) showProgress() {
 	p := s.summary()
 	workflow.SetCurrentDetails(s.ctx, details(p))
-	if p.State != s.announced {
-		s.announced = p.State
+	if p.State != s.memoState {
+		s.memoState = p.State
 		writeMemo(s.ctx, wire.Memo{Source: strings.Join(s.in.DLQs, " "), JournalID: s.JournalID, DryRun: s.in.DryRun, Progress: p})
 	}
 }

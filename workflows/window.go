@@ -1,44 +1,76 @@
 package workflows
 
 import (
-	"fmt"
 	"math"
 	"slices"
-
-	"go.temporal.io/sdk/workflow"
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
 const (
-	// A page is about 64 messages for each request in flight. That is a few
+	// A page has about 64 messages for each request in flight. That is a few
 	// hundred milliseconds of work, against which four activities cost little.
-	pageSizeASlot = 64
-	largestPage   = 2048
-	// widestWindow lets some pages use the queue while others are between activities.
-	widestWindow = 5
-	// fleetWindow keeps each of several workers in work, since each has its own share of the requests.
+	messagesPerRequestSlot = 64
+	maxPageSize            = 2048
+	// defaultWindow lets some pages use the queue while others are between activities.
+	defaultWindow = 5
+	// fleetWindow keeps several workers busy, since each has its own share of the requests.
 	fleetWindow = 9
 	// narrowWindow is for pages that are large in bytes, or wait for their turn.
 	narrowWindow = 3
 )
 
-// window is the pages in flight.
+type stage int
+
+const (
+	reserving stage = iota
+	resetting
+	publishing
+	acking
+)
+
+// openPage is a page on its way through the four activities.
+type openPage struct {
+	wire.Page
+	stage stage
+	found wire.Reserved
+}
+
+// pageRules are what a run's source and destination require of its pages.
+type pageRules struct {
+	// fleet means that several workers may share the pages.
+	fleet bool
+	// sharesLogQuota means that the pages write to a log of limited size.
+	sharesLogQuota bool
+	// refills means that Publish may receive more messages, as it does from a FIFO queue.
+	refills bool
+	// closesInOrder means that a page sends only once the earlier ones have closed.
+	closesInOrder bool
+	// movesCursor means that even a page with nothing to send must close in order.
+	movesCursor bool
+}
+
+// window is the open pages, and decides how many there may be and whose turn it is.
 type window struct {
+	pageRules
 	open []*openPage
-	// rate is what the open pages were cut for.
+	// rate is the rate that the open pages were sized for.
 	rate float64
-	// haltedBelow is the number below which pages only settle.
+	// haltedBelow is the number below which pages send nothing more.
 	haltedBelow int
 	// restart asks for the open pages to be settled before any other starts.
 	restart bool
-	heavy   bool
-	// fruitless counts the pages in a row that gave back all they took.
-	fruitless int
+	// heavy means that the latest page was full in bytes before it was full in messages.
+	heavy bool
+	// releasedInARow counts the pages in a row that released all they took.
+	releasedInARow int
 }
 
-func (w *window) stale(rate float64) bool { return w.restart || (len(w.open) > 0 && rate != w.rate) }
+// needsDrain reports whether the open pages must be settled before a page starts at the given rate.
+func (w *window) needsDrain(rate float64) bool {
+	return w.restart || (len(w.open) > 0 && rate != w.rate)
+}
 
 func (w *window) sum(of func(*openPage) int) (total int) {
 	for _, p := range w.open {
@@ -56,62 +88,33 @@ func (w *window) reserving() int {
 	})
 }
 
+// mayTake is the most messages that the page can still turn out to hold.
+func (w *window) mayTake(p *openPage) int {
+	if p.stage == reserving || w.refills {
+		return p.Limit
+	}
+	return p.found.Taken
+}
+
 // takesTurns reports whether pages publish one at a time, in their order: to
 // share a rate or a log's quota, or to keep a log's order.
-func (r *run) takesTurns() bool {
-	return r.window.rate > 0 || r.Opened.Quota || r.keepsLogOrder()
+func (w *window) takesTurns() bool { return w.rate > 0 || w.sharesLogQuota || w.closesInOrder }
+
+// hasTurn reports whether the page may publish. To keep a log's order the earlier
+// pages must have closed, since until then they may release entries or move the cursor.
+func (w *window) hasTurn(p *openPage) bool {
+	return !w.takesTurns() || !slices.ContainsFunc(w.open, func(other *openPage) bool {
+		return other.Number < p.Number && (other.stage != acking || w.closesInOrder)
+	})
 }
 
-func (r *run) keepsLogOrder() bool {
-	return r.job.Cursor != "" || (r.replay != nil && r.Opened.Ordered)
-}
-
-// advance starts a page if one may start, and otherwise waits for a change.
-func (r *run) advance() {
-	seen := r.changes
-	if len(r.window.open) == 0 {
-		r.window.rate = r.Controls.Rate
-		r.reviewLimits()
-		if !r.over() {
-			r.source.review()
-		}
-	}
-	if !r.interrupted() {
-		r.watchBounces()
-		r.watchTargets()
-	}
-	if r.interrupted() {
-		return
-	}
-	if page, ok := r.cutPage(); ok {
-		r.start(page)
-	} else if len(r.window.open) > 0 {
-		await(r.ctx, func() bool { return r.changes != seen || r.interrupted() })
-	} else {
-		r.idle()
-	}
-}
-
-func (r *run) reviewLimits() {
-	const mostFruitless = 25
-	switch options := r.job.Options; {
-	case options.Max > 0 && r.Counts.Scanned >= options.Max:
-		r.endScan(fmt.Sprintf("stopped at max, %d", options.Max))
-	case options.MaxRedriven > 0 && r.sent() >= options.MaxRedriven:
-		r.end(ending{state: redrive.StateCompleted, note: fmt.Sprintf("stopped at max_redriven, %d", options.MaxRedriven)})
-	case r.window.fruitless >= mostFruitless:
-		r.end(ending{state: redrive.StateIncomplete, note: fmt.Sprintf(
-			"leases kept lapsing before their messages could be sent; give a lease longer than %s", options.Lease)})
-	}
-}
-
-// cutPage gives the next page its share of the run's limits.
-func (r *run) cutPage() (wire.Page, bool) {
-	options, w := r.job.Options, &r.window
-	width, size := widestWindow, min(pageSizeASlot*options.Concurrency, largestPage)
-	if w.heavy || r.takesTurns() {
+// nextQuota is how many messages a new page may send, or 0 if none may start.
+// allowance is how many the run may still send, those of the open pages included.
+func (w *window) nextQuota(options redrive.Options, allowance int) int {
+	width, size := defaultWindow, fullPageSize(options)
+	if w.heavy || w.takesTurns() {
 		width = narrowWindow
-	} else if r.Opened.Fleet {
+	} else if w.fleet {
 		width = fleetWindow
 	}
 	if w.rate > 0 && !options.DryRun {
@@ -121,63 +124,12 @@ func (r *run) cutPage() (wire.Page, bool) {
 			width = 1
 		}
 	}
-	quota := min(size, r.allowance()-w.sum(func(p *openPage) int { return p.Quota }))
-	if len(w.open) >= width || quota <= 0 {
-		return wire.Page{}, false
+	if len(w.open) >= width {
+		return 0
 	}
-	page := wire.Page{Run: r.Name, Number: r.NextPage, Limit: quota, Rate: w.rate}
-	if r.replay == nil {
-		// When most messages are skipped, a page looks at more than it may send, and gives back what is too much.
-		page.Limit = min(quota*max(1, r.Scan.SkippedInARow, r.Counts.Scanned/(r.sent()+1)), pageSizeASlot*options.Concurrency, largestPage)
-	}
-	if options.Max > 0 {
-		page.Limit = min(page.Limit, options.Max-r.Counts.Scanned-w.sum((*openPage).mayTake))
-	}
-	if page.Limit <= 0 || !r.source.next(&page) {
-		return wire.Page{}, false
-	}
-	page.Quota = min(quota, page.Limit)
-	return page, true
+	return max(0, min(size, allowance-w.sum(func(p *openPage) int { return p.Quota })))
 }
 
-// allowance is how many more messages the limits let go, open pages included.
-func (r *run) allowance() int {
-	limit := min(r.depthCeiling(), r.trialCeiling())
-	if most := r.job.Options.MaxRedriven; most > 0 {
-		limit = min(limit, most)
-	}
-	return limit - r.sent()
-}
-
-// idle waits a moment for a gate to open.
-func (r *run) idle() {
-	r.Meter.Recent = nil
-	r.describe()
-	awaitFor(r.ctx, r.Depth.nextLook(), r.interrupted)
-	r.Scan.LastNewAt = workflow.Now(r.ctx)
-}
-
-func (r *run) start(page wire.Page) {
-	p := &openPage{Page: page, run: r}
-	r.NextPage++
-	r.window.open = append(r.window.open, p)
-	workflow.Go(r.ctx, func(ctx workflow.Context) {
-		p.move(ctx)
-		r.window.open = slices.DeleteFunc(r.window.open, func(open *openPage) bool { return open == p })
-		r.changed()
-		r.describe()
-	})
-}
-
-// drain stops the open pages' sends and waits until each is settled: what was
-// sent is acked, and the rest goes back uncounted.
-func (r *run) drain() {
-	w := &r.window
-	w.haltedBelow = r.NextPage
-	if slices.ContainsFunc(w.open, func(p *openPage) bool { return p.stage != acking }) {
-		_, err := call[struct{}](r.ctx, &r.caller, wire.Halt, wire.Halting{Run: r.Name, Below: r.NextPage}, func() bool { return len(w.open) == 0 })
-		r.fail(err)
-	}
-	await(r.ctx, func() bool { return len(w.open) == 0 })
-	w.restart = false
+func fullPageSize(options redrive.Options) int {
+	return min(messagesPerRequestSlot*options.Concurrency, maxPageSize)
 }

@@ -39,29 +39,17 @@ func Register(registry Registry) {
 
 func redriveWorkflow(ctx workflow.Context, input json.RawMessage, carried *runState) (redrive.Progress, error) {
 	in, err := decode[redrive.Input](ctx, input, carried != nil)
-	r := newRun(ctx, wire.Job{Kind: wire.KindRedrive, Source: in.DLQ, Options: in.Options}, carried)
-	return r.execute(input, err)
+	return newRedrive(ctx, in, carried).execute(input, err)
 }
 
 func recordWorkflow(ctx workflow.Context, input json.RawMessage, carried *runState) (redrive.Progress, error) {
 	in, err := decode[redrive.RecordInput](ctx, input, carried != nil)
-	r := newRun(ctx, wire.Job{
-		Kind: wire.KindRecord, Source: in.Queue, Follow: !in.UntilEmpty,
-		Options:   redrive.Options{Execution: in.Execution, Discard: true, Log: in.Log},
-		LogMaxAge: time.Duration(in.MaxAge), LogMaxBytes: in.MaxBytes,
-	}, carried)
-	return r.execute(input, err)
+	return newRecording(ctx, in, carried).execute(input, err)
 }
 
 func replayWorkflow(ctx workflow.Context, input json.RawMessage, carried *runState) (redrive.Progress, error) {
 	in, err := decode[redrive.ReplayInput](ctx, input, carried != nil)
-	r := newRun(ctx, wire.Job{
-		Kind: wire.KindReplay, Source: in.Log,
-		Options: redrive.Options{Selection: in.Selection, Delivery: in.Delivery, Execution: in.Execution, CountLag: in.CountLag},
-		From:    in.From, After: string(in.After), Cursor: in.Cursor, Start: in.Start, Replace: in.Replace, Follow: in.Follow,
-	}, carried)
-	r.becomeReplay(in)
-	return r.execute(input, err)
+	return newReplay(ctx, in, carried).execute(input, err)
 }
 
 // decode reads and checks an input. accepted says that an earlier execution, or a sweep, has passed it.
@@ -83,8 +71,8 @@ func decode[T interface{ Validate() error }](ctx workflow.Context, input json.Ra
 	return in, err
 }
 
-// withDefaults fixes the defaults in the job, which the journal stores: a
-// later release with other defaults then leaves a running job as it is.
+// withDefaults writes the defaults into the job, which the journal stores, so
+// that a later release with other defaults does not change a running job.
 func withDefaults(job wire.Job) wire.Job {
 	options := &job.Options
 	//workflowcheck:ignore regexp only pools its working memory

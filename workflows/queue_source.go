@@ -1,0 +1,174 @@
+package workflows
+
+import (
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// queueSource scans a queue, whose counts lag and whose empty replies prove nothing.
+type queueSource struct {
+	*runContext
+	scan   *scanState
+	holder *holder
+	// follow keeps the run waiting for new messages.
+	follow bool
+	// maxQuiet is how long to wait for messages that SQS counts and does not return.
+	maxQuiet time.Duration
+}
+
+func (*queueSource) begin(func())                  {}
+func (*queueSource) finish()                       {}
+func (*queueSource) addProgress(*redrive.Progress) {}
+
+func (*queueSource) reserveFailed(_ workflow.Context, _ *openPage, err error) error { return err }
+
+func (q *queueSource) pageRules() pageRules {
+	return pageRules{fleet: q.Opened.Fleet, sharesLogQuota: q.Opened.Quota, refills: q.Opened.Ordered}
+}
+
+// pageLimit exceeds the quota when most messages are skipped. The page releases any that match beyond its quota.
+func (q *queueSource) pageLimit(quota int) int {
+	return min(quota*max(1, q.scan.SkippedInARow, q.Counts.Scanned/(q.sent()+1)), fullPageSize(q.options))
+}
+
+func (q *queueSource) next(page *wire.Page) bool {
+	w, scan := &q.window, q.scan
+	expected := q.Opened.Total - q.Counts.Scanned - w.sum(func(p *openPage) int {
+		if p.stage == reserving {
+			return p.Limit
+		}
+		return p.found.Taken
+	})
+	page.Probe = expected <= 0 || scan.FoundNothing
+	maxReserving := 2
+	if page.Probe || q.Opened.Ordered || w.takesTurns() {
+		maxReserving = 1
+	} else if q.Opened.Fleet {
+		maxReserving = 4
+	}
+	// A page that ran out of free groups refills itself, and a second one would only take its groups.
+	outOfGroups := slices.ContainsFunc(w.open, func(p *openPage) bool {
+		return w.refills && p.stage != reserving && p.found.Taken+p.found.Others < p.Limit && !p.found.Heavy
+	})
+	if w.reserving() >= maxReserving || outOfGroups || (scan.FoundNothing && len(w.open) > 0) {
+		return false
+	}
+	if !page.Probe && !q.Opened.Ordered {
+		// Asking for more than is there would hold the page up for a long poll.
+		page.Limit = min(page.Limit, expected+2*scan.Last.Others)
+	} else if q.options.Max == 0 {
+		page.Limit = max(page.Limit, min(2*scan.Last.Others, maxPageSize))
+	}
+	return true
+}
+
+func (q *queueSource) reserved(_ *openPage, found wire.Reserved) {
+	scan := q.scan
+	scan.Last, scan.Newcomers = found, scan.Newcomers+found.Newcomers
+	scan.FoundNothing = found.Taken+found.Regained == 0
+	if !scan.FoundNothing {
+		scan.LastNewAt, q.idleNote = q.now(), ""
+	}
+	if found.Lost {
+		q.waitForLostLeases()
+	}
+	*q.holder.active = *q.holder.active || found.Others > 0
+	if found.Repeated > 0 {
+		scan.Suspect, q.holder.due = true, true
+	}
+}
+
+func (q *queueSource) published(result wire.Published) {
+	if result.Retried && q.window.refills {
+		q.waitForLostLeases()
+	}
+}
+
+func (q *queueSource) settled(_ *openPage, result wire.Settled) {
+	scan := q.scan
+	scan.Suspect = scan.Suspect || result.Suspect
+	scan.SkippedInARow = 0
+	if result.Redriven+result.Planned == 0 {
+		scan.SkippedInARow = min(max(2*result.Scanned, transport.MaxBatch), maxPageSize)
+	}
+	// The page may have freed groups or room in flight, or released messages.
+	if result.Released > 0 || q.Opened.Ordered || scan.Last.Capped || q.Counts.Scanned < q.Opened.Total {
+		scan.FoundNothing, scan.LastNewAt = false, q.now()
+	}
+	q.holder.due = q.holder.due || q.holder.held.Waiting > 0
+	if result.Lost {
+		q.waitForLostLeases()
+	}
+}
+
+// waitForLostLeases keeps the scan open until any message that was received and not recorded is visible again.
+func (q *queueSource) waitForLostLeases() { q.scan.LostUntil = q.now().Add(q.lease() + time.Second) }
+
+func (q *queueSource) estimatedTotal() int {
+	total := max(q.Opened.Total, q.Counts.Scanned)
+	if most := q.options.Max; most > 0 {
+		return min(total, most)
+	}
+	return total
+}
+
+// checkEnd ends the run once the queue has returned all that it is going to.
+func (q *queueSource) checkEnd() {
+	scan := q.scan
+	if !scan.FoundNothing || q.follow {
+		return
+	}
+	if q.waitedUntil.After(scan.LastNewAt) {
+		scan.LastNewAt = q.waitedUntil
+	}
+	quiet := q.now().Sub(scan.LastNewAt)
+	allSeen := q.Counts.Scanned == q.Opened.Total && q.Opened.Total > 0 && !scan.Suspect
+	settled := quiet >= q.settlingTime()
+	if !settled && (!allSeen || !scan.Last.Dry) {
+		q.idleNote = "making sure that nothing is left"
+		return
+	}
+	q.holder.update(q.ctx, wire.Holding{}, q.interrupted)
+	counts, err := q.gauge(q.ctx, nil, q.interrupted)
+	switch {
+	case err != nil:
+		q.fail(err)
+	case allSeen && counts.Depth() <= q.Opened.Total+scan.Newcomers:
+		q.endScan("")
+	case settled:
+		q.endIfExplained(counts, quiet)
+	}
+}
+
+// settlingTime is doubled when the count at the start is known or likely to have lagged.
+func (q *queueSource) settlingTime() time.Duration {
+	if q.Opened.Total == 0 || q.Counts.Scanned > q.Opened.Total {
+		return 2 * settlingTime
+	}
+	return settlingTime
+}
+
+func (q *queueSource) endIfExplained(counts wire.Gauged, quiet time.Duration) {
+	action, note := quietScan{
+		scanState: *q.scan, opened: *q.Opened, scanned: q.Counts.Scanned, held: q.holder.held, counts: counts,
+		now: q.now(), timedOut: quiet >= q.maxQuiet, requeueSkipped: q.options.RequeueSkipped,
+	}.decide()
+	switch action {
+	case keepWaiting:
+		q.idleNote = note
+	case releaseNewcomers:
+		q.holder.update(q.ctx, wire.Holding{ReleaseNewcomers: true}, q.interrupted)
+	case endComplete:
+		q.endScan(note)
+	case endBlocked:
+		q.endBlocked(note)
+	case endUnreached:
+		q.end(ending{state: redrive.StateIncomplete, note: note})
+	}
+}
