@@ -14,7 +14,7 @@ import (
 	"github.com/redrive-sqs/redrive/transport"
 )
 
-// View is a message with what it says of itself, none of which is trusted.
+// View is a message with the facts read from it, none of which is trusted.
 // Its strings may be as long as the body and share its memory: clone one to
 // keep it. After a change to Message, call [ViewOf] again.
 type View struct {

@@ -19,7 +19,8 @@ func Width(line string) int {
 // Cut splits the result of [Line] after at most the given number of columns.
 func Cut(line string, columns int) (head, rest string) {
 	for i, r := range line {
-		if columns -= runeWidth(r); columns < 0 {
+		columns -= runeWidth(r)
+		if columns < 0 {
 			return line[:i], line[i:]
 		}
 	}

@@ -22,7 +22,7 @@ const (
 	memoryLimit   = 128 << 20
 )
 
-// stopped is why a program was stopped, in words that are fit for a fault.
+// stopped is why a program was stopped. Its text goes into a fault.
 type stopped string
 
 func (s stopped) Error() string { return string(s) }

@@ -46,7 +46,8 @@ func roomAfter(value any, room, depth int) int {
 	case map[string]any:
 		for key, member := range value {
 			const memberBytes = 32
-			if room = roomAfter(member, room-len(key)-memberBytes, depth-1); room < 0 {
+			room = roomAfter(member, room-len(key)-memberBytes, depth-1)
+			if room < 0 {
 				break
 			}
 		}
@@ -54,7 +55,7 @@ func roomAfter(value any, room, depth int) int {
 	return room - 8
 }
 
-// checkLength takes a sum. It looks at no element, so a loop that appends stays fast.
+// checkLength bounds the result of an addition. It looks at no element, so a loop that appends stays fast.
 func checkLength(value any, _ []any) any {
 	text, _ := value.(string)
 	array, _ := value.([]any)
@@ -64,7 +65,7 @@ func checkLength(value any, _ []any) any {
 	return value
 }
 
-// checkText takes a string that is about to be taken apart, and lets other values pass.
+// checkText bounds a string that is about to be split or escaped, and lets other values pass.
 func checkText(value any, _ []any) any {
 	if text, _ := value.(string); len(text) > maxTextBytes {
 		return errMemory
@@ -72,7 +73,7 @@ func checkText(value any, _ []any) any {
 	return value
 }
 
-// checkIndex takes an index or a path. Every step of a path can make an array.
+// checkIndex bounds an index or a path, since every step of a path can make an array.
 func checkIndex(value any, _ []any) any {
 	path, ok := value.([]any)
 	if !ok {
@@ -90,7 +91,7 @@ func checkIndex(value any, _ []any) any {
 	return value
 }
 
-// checkRepeat takes a string and a count, or two objects to merge. It lets other operands pass.
+// checkRepeat bounds the repeat of a string, or the merge of two objects. It lets other operands pass.
 func checkRepeat(value any, args []any) any {
 	switch first := args[0].(type) {
 	case string:
@@ -105,7 +106,7 @@ func checkRepeat(value any, args []any) any {
 	return value
 }
 
-// checkTable takes rows to transpose, which pads them all to the longest.
+// checkTable bounds the input of transpose, which pads every row to the longest.
 func checkTable(value any, _ []any) any {
 	rows, _ := value.([]any)
 	for _, row := range rows {
@@ -116,7 +117,7 @@ func checkTable(value any, _ []any) any {
 	return value
 }
 
-// checkMatches takes a regular expression and its flags, and leaves bad ones for gojq to report.
+// checkMatches bounds the matches of a regular expression. It leaves an invalid one for gojq to report.
 func checkMatches(value any, args []any) any {
 	text, _ := value.(string)
 	pattern, _ := args[0].(string)

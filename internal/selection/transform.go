@@ -18,7 +18,7 @@ import (
 	"github.com/redrive-sqs/redrive/transport"
 )
 
-// maxBodyBytes is more than any queue takes, since a reset may yet shrink the body.
+// maxBodyBytes is above the largest message size, since resetting an envelope may still shrink the body.
 const maxBodyBytes = 2 * transport.MaxBatchBytes
 
 var (

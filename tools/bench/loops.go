@@ -28,7 +28,7 @@ func sdkLoop(t *trial, ctx context.Context) (float64, error) {
 	return moveAll(ctx, t, newSDKClient(t))
 }
 
-// moveAll has each worker receive ten messages, send them and delete them, until all have gone.
+// moveAll has each goroutine receive ten messages, send them and delete them, until all have gone.
 func moveAll[M any](ctx context.Context, t *trial, via mover[M]) (float64, error) {
 	if err := t.begin(false); err != nil {
 		return 0, err
@@ -64,7 +64,7 @@ func strictBatches[M any](messages []M, group func(M) string) (batches [][]M) {
 	return batches
 }
 
-// sendingLoop has each worker make ten messages and send them.
+// sendingLoop has each goroutine make ten messages and send them.
 func sendingLoop(t *trial, ctx context.Context) (float64, error) {
 	if err := errors.Join(t.queues.client.Call("Queues.EmptyDLQ", true, nil), t.begin(true)); err != nil {
 		return 0, err
@@ -82,7 +82,7 @@ func sendingLoop(t *trial, ctx context.Context) (float64, error) {
 			batch = append(batch, m)
 		}
 		if len(batch) == 0 {
-			<-ctx.Done() // Other workers have the last batches.
+			<-ctx.Done() // Other goroutines have the last batches.
 			return 0, nil
 		}
 		return len(batch), via.send(ctx, batch)
@@ -96,10 +96,10 @@ var errAllMoved = errors.New("all moved")
 func (t *trial) inParallel(ctx context.Context, step func(context.Context) (moved int, err error)) (float64, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	var workers sync.WaitGroup
+	var running sync.WaitGroup
 	var total atomic.Int64
 	for range t.concurrency {
-		workers.Go(func() {
+		running.Go(func() {
 			for ctx.Err() == nil {
 				if moved, err := step(ctx); err != nil {
 					stop(err)
@@ -109,7 +109,7 @@ func (t *trial) inParallel(ctx context.Context, step func(context.Context) (move
 			}
 		})
 	}
-	workers.Wait()
+	running.Wait()
 	if err := context.Cause(ctx); !errors.Is(err, errAllMoved) {
 		return 0, err
 	}

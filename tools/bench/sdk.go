@@ -15,7 +15,7 @@ import (
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
 )
 
-// sdkClient is the AWS SDK as it comes, but for a connection to each worker. It is for standard queues.
+// sdkClient is the AWS SDK with its defaults, except for one connection a goroutine. It is for standard queues.
 type sdkClient struct {
 	sqs *sqs.Client
 	at  Endpoint

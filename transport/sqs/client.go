@@ -51,7 +51,6 @@ func (t *Transport) client(region string) *client {
 			o.Region = region
 			// The SDK's check throws away the whole reply to a batch that was accepted.
 			o.DisableMessageChecksumValidation = true
-			o.EndpointResolverV2 = &fixedEndpoint{resolver: o.EndpointResolverV2}
 			o.Protocol = protocol{o.Protocol}
 			o.APIOptions = append(slices.Clip(o.APIOptions), trim)
 			c.custom = o.BaseEndpoint != nil

@@ -22,7 +22,7 @@ var errNoProvider = errors.New("none are configured")
 // reloader returns a provider that has cached nothing.
 type reloader func(context.Context) (aws.CredentialsProvider, error)
 
-// renewable is a credentials provider that starts afresh after a failure. The
+// renewable is a credentials provider that reloads the settings after a failure. The
 // SDK alone reads a credentials file once, and keeps its keys for good.
 type renewable struct {
 	reload reloader

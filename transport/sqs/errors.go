@@ -155,7 +155,7 @@ func (r request) entryFailure(e types.BatchResultErrorEntry) error {
 	return r.refused(cmp.Or(kindOf(code, message), kind), code, message)
 }
 
-// refused words an error from SQS, with its explanation where that is safe and helps.
+// refused describes an error from SQS, with its explanation where that is safe and helps.
 func (r request) refused(kind error, code, message string) *failure {
 	detail := strings.TrimPrefix(code, legacyPrefix)
 	switch {

@@ -1,13 +1,6 @@
 package sqs
 
-import (
-	"context"
-	"sync/atomic"
-
-	awssqs "github.com/aws/aws-sdk-go-v2/service/sqs"
-	smithyendpoints "github.com/aws/smithy-go/endpoints"
-	"github.com/aws/smithy-go/middleware"
-)
+import "github.com/aws/smithy-go/middleware"
 
 // trim removes the steps that every request would pay for and none needs. The
 // retry step stays, with no retries, because it corrects signatures for a wrong
@@ -22,21 +15,4 @@ func trim(stack *middleware.Stack) error {
 	// It would log message bodies if the caller's config asked for that.
 	_, _ = stack.Deserialize.Remove("RequestResponseLogger")
 	return nil
-}
-
-// fixedEndpoint resolves once: for SQS the answer depends only on the client's options.
-type fixedEndpoint struct {
-	resolver awssqs.EndpointResolverV2
-	resolved atomic.Pointer[smithyendpoints.Endpoint]
-}
-
-func (f *fixedEndpoint) ResolveEndpoint(ctx context.Context, params awssqs.EndpointParameters) (smithyendpoints.Endpoint, error) {
-	if endpoint := f.resolved.Load(); endpoint != nil {
-		return *endpoint, nil
-	}
-	endpoint, err := f.resolver.ResolveEndpoint(ctx, params)
-	if err == nil {
-		f.resolved.Store(&endpoint)
-	}
-	return endpoint, err
 }

@@ -1,5 +1,5 @@
 // Package babel recognises and resets a BabelQueue envelope that is already
-// scanned. Package envelope is its public face.
+// scanned. Package envelope is its public API.
 package babel
 
 import (
@@ -12,14 +12,14 @@ import (
 	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
 )
 
-// Envelope is what a body says of itself. A field that it lacks is empty.
+// Envelope holds the fields read from a body. A field that it lacks is empty.
 type Envelope struct {
 	Job, TraceID string
 	// ID, Queue, Lang and CreatedAt are from meta.
 	ID, Queue, Lang string
 	CreatedAt       jsonscan.Value
 	// Claimed is true when the body has a numeric meta.schema_version beside one
-	// of ownKeys. Other JSON has schema versions too, so that alone claims nothing.
+	// of ownKeys. Other JSON has schema versions too, so that alone is not enough.
 	Claimed bool
 }
 

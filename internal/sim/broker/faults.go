@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Faults are the ways in which SQS is allowed to be unhelpful. The zero value
+// Faults are the imprecise behaviours that SQS is allowed. The zero value
 // has none. They affect Receive and Approximate, never the direct methods.
 type Faults struct {
 	// Seed decides every random choice.

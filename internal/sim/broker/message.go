@@ -31,7 +31,7 @@ func (m *Message) Size() int {
 	return size
 }
 
-// Delivery is a message and its standing in a queue.
+// Delivery is a message and its state in a queue.
 type Delivery struct {
 	Message
 	// Receipt is set only by a receive.

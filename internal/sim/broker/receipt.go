@@ -36,7 +36,8 @@ func (q *Queue) find(receipt string) (e *entry, latest bool, err error) {
 	for i := range numbers {
 		var field string
 		field, receipt, _ = strings.Cut(receipt, "/")
-		if numbers[i], err = strconv.ParseUint(field, 10, 64); err != nil {
+		numbers[i], err = strconv.ParseUint(field, 10, 64)
+		if err != nil {
 			return nil, false, errBadReceipt
 		}
 	}

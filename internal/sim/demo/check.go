@@ -46,7 +46,7 @@ type check struct {
 	claim string
 }
 
-// checks compare the run's counts with what the queues held.
+// checks compares the run's counts with what the queues held.
 func (s *queues) checks(c consumed, p redrive.Progress) []check {
 	var arrived, duplicates int
 	for wanted := range s.expected {

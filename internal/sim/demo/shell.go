@@ -72,7 +72,7 @@ type process struct {
 	alive context.Context
 }
 
-// start echoes a command and starts it. A failure to start shows as its result.
+// start echoes a command and starts it. A failure to start is returned by wait.
 func (s *shell) start(args ...string) *process {
 	alive, end := context.WithCancelCause(context.Background())
 	p := &process{cmd: s.command(args), line: "redrive " + strings.Join(args, " "), alive: alive}
