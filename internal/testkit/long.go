@@ -1,0 +1,18 @@
+package testkit
+
+import (
+	"os"
+	"testing"
+)
+
+// RunsLong reports whether REDRIVE_TEST_LONG is set. It is a variable and not a
+// flag, since `go test ./...` fails in each package that does not define a flag.
+func RunsLong() bool { return os.Getenv("REDRIVE_TEST_LONG") != "" }
+
+// Long skips a test that takes too long for every run, unless [RunsLong].
+func Long(t testing.TB) {
+	t.Helper()
+	if !RunsLong() {
+		t.Skip("a long test: set REDRIVE_TEST_LONG=1")
+	}
+}
