@@ -2,6 +2,7 @@ package testsuite
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,8 +34,8 @@ var binaryPath = sync.OnceValues(func() (_ string, err error) {
 	if binaryDir, err = os.MkdirTemp("", "redrive-binary"); err != nil {
 		return "", err
 	}
-	// Given a folder, the build names the file as the system requires.
-	if output, err := exec.Command("go", "build", "-o", binaryDir, "../cmd/redrive").CombinedOutput(); err != nil {
+	// Without debug information the link is much faster. Given a folder, the build names the file as the system requires.
+	if output, err := exec.Command("go", "build", "-ldflags=-w", "-o", binaryDir, "../cmd/redrive").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the binary: %w\n%s", err, output)
 	}
 	return exec.LookPath(filepath.Join(binaryDir, "redrive"))
@@ -54,6 +55,8 @@ type cli struct {
 	sqs      *standin.Server
 	stateDir string
 	env      []string
+	// binary is the program to run, if it is not today's.
+	binary string
 }
 
 // newCLI starts a stand-in of its own.
@@ -171,7 +174,7 @@ func (c *cli) startWith(adjust func(*exec.Cmd), args ...string) *cliProcess {
 	c.t.Helper()
 	path, err := binaryPath()
 	require.NoError(c.t, err)
-	p := &cliProcess{t: c.t, command: exec.Command(path, args...), exited: make(chan struct{})}
+	p := &cliProcess{t: c.t, command: exec.Command(cmp.Or(c.binary, path), args...), exited: make(chan struct{})}
 	p.command.Env, p.command.Stdout, p.command.Stderr = c.env, &p.stdout, &p.stderr
 	adjust(p.command)
 	require.NoError(c.t, p.command.Start())

@@ -12,6 +12,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // killAt runs a command, and kills it in its nth request of an action: before
@@ -47,6 +48,7 @@ func (c *cli) killAt(action standin.Action, nth int64, afterActing bool, args ..
 }
 
 func TestCLISurvivesSIGKILLAtEveryStep(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	const total, concurrency = 3000, 4
 	for name, point := range map[string]struct {
@@ -136,6 +138,7 @@ func TestCLISecondCtrlCExitsAtOnce(t *testing.T) {
 }
 
 func TestCLIControlsSendNothingOfAnInterruptedRun(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	for verb, state := range map[string]redrive.State{"cancel": redrive.StateCancelled, "pause": redrive.StatePaused} {
 		t.Run(verb, func(t *testing.T) {
@@ -166,6 +169,7 @@ func TestCLIControlsSendNothingOfAnInterruptedRun(t *testing.T) {
 }
 
 func TestCLIRunsSideBySideAndOutlivesTheServersHost(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	c := newCLI(t)
 	short, long := c.fill("short", 200), c.fill("long", 2000)
@@ -192,6 +196,7 @@ func TestCLIRunsSideBySideAndOutlivesTheServersHost(t *testing.T) {
 }
 
 func TestCLIFollowsThroughAPauseAndExitsFourOnCancel(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	for _, cancel := range [][]string{{"cancel", "orders-dlq"}, {"cancel", "orders-dlq", "--force"}} {
 		t.Run(cancel[len(cancel)-1], func(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // startPiped sends a command's output and errors into a pipe, and returns the call that closes its reading end.
@@ -26,6 +27,7 @@ func (c *cli) startPiped(adjust func(*exec.Cmd), args ...string) (p *cliProcess,
 }
 
 func TestCLIPausesWhenItsSessionDrops(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	for name, drop := range map[string]func(p *cliProcess, closePipe func()){
 		"hang-up": func(p *cliProcess, _ func()) {
@@ -53,6 +55,7 @@ func TestCLIPausesWhenItsSessionDrops(t *testing.T) {
 }
 
 func TestCLIGoesOnUnderNohup(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	nohup, err := exec.LookPath("nohup")
 	require.NoError(t, err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
@@ -71,6 +72,7 @@ func TestCLIShowsTrimsAndDeletesALog(t *testing.T) {
 }
 
 func TestCLIReplacesAndWithdrawsAReplay(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	c := newCLI(t)
 	q := c.fill("orders", 200)

@@ -29,6 +29,7 @@ func (c *cli) loggedBodies(log string) (bodies []string) {
 }
 
 func TestCLICursorsAreIndependentAndCanBeMovedBack(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	for _, database := range []string{"SQLite", "PostgreSQL"} {
 		t.Run(database, func(t *testing.T) {
@@ -70,6 +71,7 @@ func TestCLICursorsAreIndependentAndCanBeMovedBack(t *testing.T) {
 }
 
 func TestCLIRecordingAndReplaySurviveSIGKILL(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	const total, concurrency = 1500, 4
 	all := slices.Sorted(slices.Values(eventBodies(1, total)))
@@ -121,6 +123,7 @@ func TestCLIRecordingAndReplaySurviveSIGKILL(t *testing.T) {
 }
 
 func TestCLIForceEndsAReplayAndLeavesWhatItSent(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	c := newCLI(t)
 	q := c.fill("orders", 30)

@@ -5,9 +5,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 func TestCLIFailsARunawayProgramWithinAGibibyte(t *testing.T) {
+	testkit.Long(t)
 	const doubling = `("x" | until(false; . + .))`
 	for name, args := range map[string][]string{
 		"transform": {"start", "orders-dlq", "--transform", ".body = " + doubling},

@@ -17,6 +17,7 @@ import (
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/embedded"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // cliCluster starts a Temporal server for one test, and returns its address.
@@ -80,6 +81,7 @@ func TestCLIOnAClusterLeavesTheWorkToAWorker(t *testing.T) {
 }
 
 func TestCLIPinsAScheduleOnlyToAJournalThatIsServed(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	profile := filepath.Join(t.TempDir(), "temporal.toml")
 	require.NoError(t, os.WriteFile(profile, []byte("[profile.default]\naddress = '"+cliCluster(t)+"'\n"), 0o600))
@@ -98,6 +100,7 @@ func TestCLIPinsAScheduleOnlyToAJournalThatIsServed(t *testing.T) {
 }
 
 func TestCLIServeTakesOverRunsAndFiresSchedules(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	c := newCLI(t)
 	crashed := c.fill("crashed", 100)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // onTerminal runs a command whose input and errors are a terminal of 80 columns,
@@ -117,6 +118,7 @@ func TestCLIRefusesBeforeItAsks(t *testing.T) {
 }
 
 func TestCLIShowsWhatReplacingAScheduleChanges(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	c := newCLI(t).with("TEMPORAL_ADDRESS=" + cliCluster(t))
 	c.fill("orders", 1)

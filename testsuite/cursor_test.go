@@ -11,6 +11,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 	"github.com/redrive-sqs/redrive/starter"
 )
 
@@ -135,6 +136,7 @@ func TestWhatPassedARefusedEntryIsNotSentAgain(t *testing.T) {
 }
 
 func TestACursorGetsPastAnEntryThatWasLeftInDoubt(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	w := newLogWorld(t, ".fifo", 1)
 	w.onAction(standin.SendMessageBatch, func(int, standin.Request) standin.Verdict { return standin.Verdict{LoseReply: true} })

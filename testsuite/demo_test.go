@@ -9,9 +9,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 func TestDemoSurvivesACrashWhateverTheUsersSettings(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	c, temp, config := newCLI(t), t.TempDir(), t.TempDir()
 	// Every setting leads to the test's own stand-in, which is no Temporal and has no queues.
@@ -41,6 +44,7 @@ func TestDemoSurvivesACrashWhateverTheUsersSettings(t *testing.T) {
 }
 
 func TestDemoCleansUpWhenInterrupted(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	temp := t.TempDir()
 	// The harness watches standard error, so send the transcript there.

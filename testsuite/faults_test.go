@@ -12,6 +12,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
@@ -195,6 +196,7 @@ func TestNothingIsSentOnALapsedLease(t *testing.T) {
 }
 
 func TestLeasesAreRenewedWhileMessagesAreHeld(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	w := newWorld(t, "")
 	w.fill(100, 0)
@@ -210,6 +212,7 @@ func TestLeasesAreRenewedWhileMessagesAreHeld(t *testing.T) {
 }
 
 func TestFalseEmptyRepliesAndALaggingCountHideNothing(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	for name, counted := range map[string]int{"the count shows all": 400, "the count shows some": 150, "the count shows none": 0} {
 		t.Run(name, func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/message/stamp"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 func TestFIFOKeepsOrderAndGroups(t *testing.T) {
@@ -65,6 +66,7 @@ func TestNothingOvertakesAMessageThatStays(t *testing.T) {
 }
 
 func TestRequeueReachesAMatchThatIsOutOfReach(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	for name, test := range map[string]struct {
 		suffix   string

@@ -18,12 +18,14 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 	"github.com/redrive-sqs/redrive/starter"
 	"github.com/redrive-sqs/redrive/workflows"
 )
 
 // Each scenario's histories must replay now. Package workflows replays the stored ones in later releases.
 func TestFixtureHistories(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	for name, scenario := range map[string]struct {
 		suffix string

@@ -51,6 +51,7 @@ func (c *cli) requireExact(q cliQueues, p redrive.Progress) int {
 }
 
 func TestFleetLosesNothingWhenTwoOfThreeWorkersDie(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	const total, concurrency = 20_000, 12
 	c := newFleet(t).onPostgres(testkit.StartPostgres(t))
@@ -87,6 +88,7 @@ func TestFleetLosesNothingWhenTwoOfThreeWorkersDie(t *testing.T) {
 }
 
 func TestFleetWorkersWithSeparateJournalsNeverShareARun(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	c := newFleet(t)
 	a, b := c.fleetWorker("a"), c.fleetWorker("b")
@@ -151,6 +153,7 @@ func (c *cli) terminateInASend(q cliQueues, count int, workers map[string]*cliPr
 }
 
 func TestFleetRepeatsNothingWhenAWorkerIsTerminated(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	command := []string{"start", "orders-dlq", "--concurrency", "4", "--json"}
 	t.Run("and comes back to its own journal", func(t *testing.T) {
@@ -205,6 +208,7 @@ func (c *cli) untilReadiness(listen string, status int) (answer string) {
 }
 
 func TestFleetWorkerRidesOutRestartsOfTemporalAndPostgreSQL(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	postgres, temporalDir := testkit.StartPostgres(t), t.TempDir()
 	temporal, err := embedded.Join(t.Context(), temporalDir)

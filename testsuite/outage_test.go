@@ -33,6 +33,7 @@ func (w *world) outage(lasts time.Duration, verdict standin.Verdict, actions ...
 }
 
 func TestAnOutageCostsAboutOneDoubtForEachSendInFlight(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	unavailable, sends := standin.Verdict{Fail: standin.ServiceUnavailable}, []standin.Action{standin.SendMessageBatch}
 	for name, c := range map[string]struct {
@@ -81,6 +82,7 @@ func TestEntriesThatAllFailAreNotBlamed(t *testing.T) {
 }
 
 func TestASlowDiscardRenewsItsLeases(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	w := newWorld(t, "")
 	w.fill(2, 0)
@@ -92,6 +94,7 @@ func TestASlowDiscardRenewsItsLeases(t *testing.T) {
 }
 
 func TestHoldsThatLapseInARestartOfPostgreSQLAreAccountedFor(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	const skipped, sent = 14_000, 300
 	postgres := testkit.StartPostgres(t)
@@ -112,6 +115,7 @@ func TestHoldsThatLapseInARestartOfPostgreSQLAreAccountedFor(t *testing.T) {
 }
 
 func TestCountLagMakesADepthLimitFirm(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	const limit, lag = 100, 4 * time.Second
 	// The second hundred may go only once the count can show the first, and then it shows a full target.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 func TestAReplayStopsAtItsWindowAndGoesOnAsItIsConsumed(t *testing.T) {
@@ -47,6 +48,7 @@ func TestAWindowCountsOtherPeoplesMessagesAndZeroLiftsIt(t *testing.T) {
 }
 
 func TestALaggingCountLetsOneMoreWindowGoAtEachReading(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	const window = 10
 	w := newLogWorld(t, "", 1000)

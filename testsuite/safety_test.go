@@ -10,6 +10,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 func TestMaxTargetDepthWaitsForTheConsumer(t *testing.T) {
@@ -47,6 +48,7 @@ func TestHaltOnBounceStopsAfterTheTrial(t *testing.T) {
 }
 
 func TestHaltOnBounceLetsAHealthyConsumerThroughALaggingCount(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	w := newWorld(t, "")
 	w.failQuickly()
@@ -59,6 +61,7 @@ func TestHaltOnBounceLetsAHealthyConsumerThroughALaggingCount(t *testing.T) {
 }
 
 func TestHaltOnBounceStopsWhenTheConsumerBreaksLater(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	w := newWorld(t, "")
 	w.failQuickly()

@@ -80,6 +80,7 @@ func (s stockCLI) untilState(workflowID string, state redrive.State) (p redrive.
 }
 
 func TestTheStockCLIControlsRunsAndSchedules(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	s := newStockCLI(t)
 	s.checkPauseResumeAndCancel()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/starter"
 )
@@ -66,6 +67,7 @@ func (w *world) sweptStates(p redrive.Progress) map[string]redrive.State {
 }
 
 func TestFourScheduledSweepsParkThePoisonAndReportTheDeniedQueue(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	w := newWorld(t, "")
 	billing, mail, denied := w.fillSwept("billing", 0), w.fillSwept("mail", 0), w.fillSwept("denied", 3)

@@ -35,6 +35,7 @@ func TestConformanceOnStandIn(t *testing.T) {
 }
 
 func TestConformanceOnMoto(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	// A version manager's shim can be on PATH with no moto behind it.
 	if exec.Command("moto_server", "--help").Run() != nil {
@@ -47,6 +48,7 @@ func TestConformanceOnMoto(t *testing.T) {
 }
 
 func TestConformanceOnFauxqs(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	modules := os.Getenv("REDRIVE_TEST_NODE_MODULES")
 	_, noNode := exec.LookPath("node")
