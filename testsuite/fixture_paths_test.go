@@ -214,7 +214,7 @@ var scanRecipes = map[string]historyRecipe{
 		return w.ended(w.start(executing(redrive.Execution{Lease: seconds(10), Concurrency: 1})), redrive.StateCompleted, "")
 	}},
 	"scan-killed-fifo": {suffix: ".fifo", play: func(w *logWorld) *starter.Run {
-		kill := w.startMortalWorker()
+		kill := w.startKillableWorker()
 		w.fill(20, 2)
 		w.sqs.SetLatency(100 * time.Millisecond)
 		run := w.start(executing(redrive.Execution{Lease: seconds(5)}))

@@ -16,11 +16,11 @@ import (
 	"github.com/redrive-sqs/redrive/starter"
 )
 
-// whereabouts has the copies of each original in a queue, by its index.
-type whereabouts map[int][]standin.Message
+// copiesByIndex has the copies of each original in a queue, by its index.
+type copiesByIndex map[int][]standin.Message
 
-func (s *scenario) find(q *standin.Queue) (found whereabouts, order []int) {
-	found = whereabouts{}
+func (s *scenario) find(q *standin.Queue) (found copiesByIndex, order []int) {
+	found = copiesByIndex{}
 	for _, m := range q.Messages() {
 		if index, err := strconv.Atoi(m.Headers.Get("index")); err == nil {
 			found[index], order = append(found[index], m), append(order, index)
@@ -31,9 +31,45 @@ func (s *scenario) find(q *standin.Queue) (found whereabouts, order []int) {
 	return found, order
 }
 
-// arrivals finds what has left the DLQ, and checks that each is where it belongs.
-func (s *scenario) arrivals() (all whereabouts, orders [][]int) {
-	all = whereabouts{}
+// findInLog is find for the log "events".
+func (s *scenario) findInLog() (found copiesByIndex, order []int) {
+	found = copiesByIndex{}
+	for _, entry := range s.entries() {
+		m := entry.Message
+		index, err := strconv.Atoi(m.Headers.Get("index"))
+		require.NoError(s.t, err, "a newcomer was logged")
+		found[index] = append(found[index], standin.Message{ID: m.ID, Body: m.Body, Headers: m.Headers, Group: m.Group, Trace: m.Trace})
+		order = append(order, index)
+	}
+	return found, order
+}
+
+// deleted returns the originals that are no longer in the DLQ.
+func (s *scenario) deleted() copiesByIndex {
+	left, _ := s.find(s.dlq)
+	gone := copiesByIndex{}
+	for index, m := range s.originals {
+		if len(left[index]) == 0 {
+			gone[index] = []standin.Message{m.Message}
+		}
+	}
+	return gone
+}
+
+// keepsNothing is true of a discard with no log, whose only trace is what the DLQ lacks.
+func (s *scenario) keepsNothing() bool { return s.options.Discard && s.options.Log == "" }
+
+// arrivals finds what has reached the run's destination, and checks that each is where it belongs.
+func (s *scenario) arrivals() (all copiesByIndex, orders [][]int) {
+	if s.options.Discard {
+		assert.Zero(s.t, s.home.Counts().Total()+s.target.Counts().Total(), "a %s sent a message", s.kind)
+		if s.keepsNothing() {
+			return s.deleted(), nil
+		}
+		logged, order := s.findInLog()
+		return logged, [][]int{order}
+	}
+	all = copiesByIndex{}
 	for _, q := range slices.Compact([]*standin.Queue{s.home, s.target, s.neighbour}) {
 		if q == nil {
 			continue
@@ -52,51 +88,74 @@ func (s *scenario) arrivals() (all whereabouts, orders [][]int) {
 	return all, orders
 }
 
-// judge checks the seven guarantees against what the queues hold.
-func (s *scenario) judge(run *starter.Run, p redrive.Progress) {
+// checkGuarantees checks the seven guarantees against what the queues hold.
+func (s *scenario) checkGuarantees(run *starter.Run, p redrive.Progress) {
 	require.NotEqual(s.t, redrive.StateFailed, p.State, p.Note)
-	s.judgeRest(p)
+	s.checkAtRest(p)
 	s.sqs.Advance(time.Duration(s.options.Lease) + time.Second)
 	assert.Zero(s.t, s.dlq.Counts().InFlight, "4: hidden for more than a lease")
 
 	left, _ := s.find(s.dlq)
+	if s.kind == replayRun {
+		left, _ = s.findInLog()
+	}
 	arrived, orders := s.arrivals()
 	duplicates := 0
 	for index, m := range s.originals {
 		require.NotZero(s.t, len(left[index])+len(arrived[index]), "1: message %d is lost", index)
+		if s.kind == replayRun {
+			require.Len(s.t, left[index], 1, "1: a replay changed its log")
+		}
 		duplicates += max(0, len(arrived[index])-1)
 		for _, copied := range arrived[index] {
-			s.judgeBytes(m, m.wanted, copied)
+			s.checkBytes(m, m.wanted, copied)
 			assert.True(s.t, s.selects(index) && !s.options.DryRun, "message %d should not have been sent", index)
 			assert.Equal(s.t, s.options.Bypass, copied.Headers.Get("bq-replay-bypass") == "1")
 		}
 		for _, stayed := range left[index] {
-			s.judgeBytes(m, m.Body, stayed)
-			if mark, _ := stamp.Read(stayed.Headers); !s.options.RequeueSkipped || !mark.Requeued {
+			s.checkBytes(m, m.Body, stayed)
+			mark, _ := stamp.Read(stayed.Headers)
+			if s.kind != replayRun && (!s.options.RequeueSkipped || !mark.Requeued) {
 				assert.Equal(s.t, m.ID, stayed.ID, "4: message %d lost its id", index)
 			}
 		}
 	}
 	assert.LessOrEqual(s.t, duplicates, p.Uncertain, "2: duplicates were not counted")
 	assert.LessOrEqual(s.t, p.Uncertain, s.lostSends+s.crashes*20*s.options.Concurrency, "2: more doubt than the faults explain")
+	if s.fifo || s.options.Discard {
+		assert.Zero(s.t, duplicates, "2: a FIFO target or a log got a duplicate")
+	}
 	if s.fifo {
-		assert.Zero(s.t, duplicates, "2: a FIFO target got a duplicate")
 		for _, order := range orders {
-			s.judgeOrder(order, left, arrived)
+			s.checkOrder(order, left, arrived)
 		}
 	}
 	if s.losing == 0 && s.options.OnUncertain != redrive.UncertainHold {
 		assert.Zero(s.t, p.Causes["uncertain"]+p.Causes["refused"], "a message was given up because of an outage")
 	}
-	s.judgeEnding(p, left, arrived)
+	s.checkEnding(p, left, arrived)
+	if s.cursor != "" && !s.options.DryRun {
+		s.checkCursor(p, arrived)
+	}
 	assert.Subset(s.t, idsOf(s.dlq), s.newcomers, "6: a newcomer was taken")
 	assert.NotContains(s.t, s.historyOf(run), "secret-4111", "7: a body reached Temporal")
 }
 
+// checkCursor checks that the cursor has passed no entry that is still to be sent.
+func (s *scenario) checkCursor(p redrive.Progress, arrived copiesByIndex) {
+	position := s.cursors()[s.cursor]
+	for index := range position {
+		assert.True(s.t, !s.selects(index) || len(arrived[index]) > 0, "1: the cursor passed message %d, which was not sent", index)
+	}
+	if p.State == redrive.StateCompleted {
+		assert.Equal(s.t, len(s.originals), position, "6: completed, with the cursor short of the end")
+	}
+}
+
 func (s *scenario) selects(index int) bool { return s.modulus == 0 || index%s.modulus != 0 }
 
-// judgeRest checks what holds at a pause as well as at the end.
-func (s *scenario) judgeRest(p redrive.Progress) {
+// checkAtRest checks what holds at a pause as well as at the end.
+func (s *scenario) checkAtRest(p redrive.Progress) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.mayHide {
@@ -105,11 +164,13 @@ func (s *scenario) judgeRest(p redrive.Progress) {
 	arrived, _ := s.arrivals()
 	assert.Equal(s.t, p.Scanned, p.Redriven+p.Skipped+p.Failed, "5: the counts do not add up")
 	assert.LessOrEqual(s.t, p.Scanned, len(s.originals), "5: a message was counted twice")
-	assert.LessOrEqual(s.t, p.Redriven, len(arrived), "5: counted as redriven, and not there")
+	if !s.keepsNothing() || !s.mayHide { // After a fault, a delete that was counted may still be owed.
+		assert.LessOrEqual(s.t, p.Redriven, len(arrived), "5: counted as redriven, and not there")
+	}
 	assert.LessOrEqual(s.t, len(arrived), p.Redriven+p.Uncertain, "5: there, and not counted")
 }
 
-func (s *scenario) judgeBytes(original original, body string, got standin.Message) {
+func (s *scenario) checkBytes(original original, body string, got standin.Message) {
 	assert.True(s.t, body == got.Body, "3: the body of %s changed", original.ID)
 	assert.Equal(s.t, []string{original.Group, original.Trace}, []string{got.Group, got.Trace}, "3")
 	for name, header := range original.Headers {
@@ -117,12 +178,15 @@ func (s *scenario) judgeBytes(original original, body string, got standin.Messag
 	}
 }
 
-func (s *scenario) judgeOrder(order []int, left, arrived whereabouts) {
+func (s *scenario) checkOrder(order []int, left, arrived copiesByIndex) {
 	last := map[string]int{}
 	for _, index := range order {
 		group := s.originals[index].Group
 		assert.LessOrEqual(s.t, last[group], index, "%s was reordered", group)
 		last[group] = index
+	}
+	if s.kind == replayRun {
+		return // An entry that is not sent holds no place in a queue.
 	}
 	for index, m := range s.originals {
 		keptItsPlace := slices.ContainsFunc(left[index], func(stayed standin.Message) bool { return stayed.ID == m.ID })
@@ -133,7 +197,7 @@ func (s *scenario) judgeOrder(order []int, left, arrived whereabouts) {
 	}
 }
 
-func (s *scenario) judgeEnding(p redrive.Progress, left, arrived whereabouts) {
+func (s *scenario) checkEnding(p redrive.Progress, left, arrived copiesByIndex) {
 	o := s.options
 	limited := (o.Max > 0 && p.Scanned >= o.Max) || (o.MaxRedriven > 0 && p.Redriven+p.Planned >= o.MaxRedriven)
 	if o.Max > 0 {
@@ -145,12 +209,16 @@ func (s *scenario) judgeEnding(p redrive.Progress, left, arrived whereabouts) {
 	switch {
 	case p.State == redrive.StateIncomplete:
 		assert.NotEmpty(s.t, p.Note, "6: incomplete, and no reason")
-		assert.True(s.t, s.fifo && (p.Skipped+p.Failed > 0 || o.Copy), "6: incomplete with nothing in the way")
+		inTheWay := s.fifo && (p.Skipped+p.Failed > 0 || o.Copy)
+		if s.kind == replayRun {
+			inTheWay = s.cursor != "" && p.Failed > 0
+		}
+		assert.True(s.t, inTheWay, "6: incomplete with nothing in the way")
 	case p.State == redrive.StateCompleted && !limited:
 		assert.Equal(s.t, len(s.originals), p.Scanned, "6: completed, with messages unseen")
-		unmoved := 0
+		unmoved, keepsOriginals := 0, o.Copy || s.kind == replayRun
 		for index, m := range s.originals {
-			if m.wanted != "" && s.selects(index) && !o.DryRun && (len(arrived[index]) == 0 || (len(left[index]) > 0 && !o.Copy)) {
+			if m.wanted != "" && s.selects(index) && !o.DryRun && (len(arrived[index]) == 0 || (len(left[index]) > 0 && !keepsOriginals)) {
 				unmoved++
 			}
 		}
@@ -167,6 +235,6 @@ func (w *world) historyOf(run *starter.Run) string {
 		all, err = proto.MarshalOptions{}.MarshalAppend(all, event)
 		require.NoError(w.t, err)
 	}
-	require.Contains(w.t, string(all), w.dlq.Name, "the payloads cannot be read this way")
+	require.Contains(w.t, string(all), `"journal_id"`, "the payloads cannot be read this way")
 	return string(all)
 }

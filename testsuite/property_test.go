@@ -1,6 +1,7 @@
 package testsuite
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -16,28 +17,33 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 	"github.com/redrive-sqs/redrive/starter"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "seed of the first case of TestTheSevenGuarantees")
-	caseCount = flag.Int("cases", 12, "how many cases it runs")
+	caseCount = flag.Int("cases", 0, "how many cases it runs; the default is 4, or 24 with REDRIVE_TEST_LONG")
 	soak      = flag.Duration("soak", 0, "run cases for this long instead")
 )
 
-// TestTheSevenGuarantees mixes random messages, options, faults, pauses and
-// worker restarts. A seed fixes the scenario, though not the order of requests.
+// TestTheSevenGuarantees mixes kinds of run, and random messages, options, faults,
+// pauses and worker restarts. A seed fixes the scenario, though not the order of requests.
 func TestTheSevenGuarantees(t *testing.T) {
 	t.Parallel()
 	const atATime = 8
 	t.Logf("first seed %d; repeat a case with -run TestTheSevenGuarantees -seed N -cases 1", *firstSeed)
+	cases := cmp.Or(*caseCount, 4)
+	if testkit.RunsLong() {
+		cases = cmp.Or(*caseCount, 24)
+	}
 	var started atomic.Int64
 	stopAt := time.Now().Add(*soak)
 	var runners sync.WaitGroup
 	for range atATime {
 		runners.Go(func() {
-			for n := started.Add(1); time.Now().Before(stopAt) || (*soak == 0 && n <= int64(*caseCount)); n = started.Add(1) {
+			for n := started.Add(1); time.Now().Before(stopAt) || (*soak == 0 && n <= int64(cases)); n = started.Add(1) {
 				seed := *firstSeed + uint64(n) - 1
 				t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { drawScenario(t, seed).play() })
 			}
@@ -45,6 +51,18 @@ func TestTheSevenGuarantees(t *testing.T) {
 	}
 	runners.Wait()
 }
+
+type runKind string
+
+const (
+	redriveRun runKind = "redrive"
+	discardRun runKind = "discard"
+	recordRun  runKind = "record"
+	replayRun  runKind = "replay"
+)
+
+// kindBySeed makes half of the cases redrives, and gives the seeds 1 to 4 one kind each.
+var kindBySeed = []runKind{redriveRun, redriveRun, discardRun, recordRun, replayRun, redriveRun}
 
 type incident string
 
@@ -59,11 +77,13 @@ const (
 	dropping     incident = "dropped connections"
 )
 
-// scenario is one random case, and what the test needs to judge it.
+// scenario is one random case, and what the test needs to check it.
 type scenario struct {
-	*world
-	fifo   bool
-	target *standin.Queue
+	*logWorld
+	kind runKind
+	fifo bool
+	// cursor is the name of a replay's cursor, or "".
+	cursor string
 	// neighbour is another queue that shares the DLQ.
 	neighbour *standin.Queue
 	options   redrive.Options
@@ -76,7 +96,7 @@ type scenario struct {
 	incidents                  []incident
 
 	mu        sync.Mutex
-	dice      *rand.Rand
+	random    *rand.Rand
 	lostSends int
 	newcomers []string
 	crashes   int
@@ -97,21 +117,21 @@ type original struct {
 }
 
 func drawScenario(t *testing.T, seed uint64) *scenario {
-	dice := rand.New(rand.NewPCG(seed, 0))
-	oneIn := func(n int) bool { return dice.IntN(n) == 0 }
-	s := &scenario{dice: dice, fifo: oneIn(3)}
-	s.world = newWorld(t, map[bool]string{true: ".fifo"}[s.fifo])
+	random := rand.New(rand.NewPCG(seed, 0))
+	oneIn := func(n int) bool { return random.IntN(n) == 0 }
+	s := &scenario{random: random, fifo: oneIn(3), kind: kindBySeed[seed%uint64(len(kindBySeed))]}
+	s.logWorld = newLogWorld(t, map[bool]string{true: ".fifo"}[s.fifo], 0)
 	s.target = s.home
 
 	o := &s.options
-	o.Concurrency, o.Lease = 1<<dice.IntN(6), seconds(6+dice.IntN(4))
+	o.Concurrency, o.Lease = 1<<random.IntN(6), seconds(6+random.IntN(4))
 	o.Bypass, o.DryRun, o.RequeueSkipped = oneIn(3), oneIn(12), oneIn(4)
-	o.OnUncertain = []string{"", "", redrive.UncertainResend, redrive.UncertainHold}[dice.IntN(4)]
+	o.OnUncertain = []string{"", "", redrive.UncertainResend, redrive.UncertainHold}[random.IntN(4)]
 	if oneIn(2) {
-		o.Rate = float64(40 + dice.IntN(200))
+		o.Rate = float64(40 + random.IntN(200))
 	}
 	if oneIn(3) {
-		s.modulus = 2 + dice.IntN(9)
+		s.modulus = 2 + random.IntN(9)
 		o.Select = fmt.Sprintf("(.attributes.index | tonumber) %% %d != 0", s.modulus)
 	}
 	if oneIn(5) {
@@ -119,9 +139,9 @@ func drawScenario(t *testing.T, seed uint64) *scenario {
 		o.ToQueue, o.Copy = s.target.Name, !o.RequeueSkipped && oneIn(2)
 	}
 	if oneIn(8) {
-		o.Max = 1 + dice.IntN(100)
+		o.Max = 1 + random.IntN(100)
 	} else if oneIn(8) {
-		o.MaxRedriven = 1 + dice.IntN(100)
+		o.MaxRedriven = 1 + random.IntN(100)
 	}
 	if oneIn(5) {
 		o.Log = "kept"
@@ -129,7 +149,7 @@ func drawScenario(t *testing.T, seed uint64) *scenario {
 
 	chance := func(n int, most float64) float64 {
 		if oneIn(n) {
-			return dice.Float64() * most
+			return random.Float64() * most
 		}
 		return 0
 	}
@@ -139,38 +159,87 @@ func drawScenario(t *testing.T, seed uint64) *scenario {
 		DuplicateRate: chance(5, 0.03), DuplicateAfterDeleteRate: chance(5, 0.03),
 	}
 	s.mayHide = s.losing+s.faults.DuplicateRate+s.faults.DuplicateAfterDeleteRate > 0
-	for range dice.IntN(4) {
-		s.incidents = append(s.incidents, []incident{pausing, pausing, restarting, crashing, crashing, lapsing, cancelling}[dice.IntN(7)])
+	for range random.IntN(4) {
+		s.incidents = append(s.incidents, []incident{pausing, pausing, restarting, crashing, crashing, lapsing, cancelling}[random.IntN(7)])
 	}
 	if oneIn(2) {
 		s.sendsOnly = oneIn(2)
-		s.incidents = slices.Insert(s.incidents, 0, []incident{answering503, dropping}[dice.IntN(2)])
+		s.incidents = slices.Insert(s.incidents, 0, []incident{answering503, dropping}[random.IntN(2)])
 	}
 	if oneIn(2) {
 		s.neighbour = s.queue("mail"+map[bool]string{true: ".fifo"}[s.fifo], standin.Settings{})
 	}
-	s.drawMessages(20+dice.IntN(400), 1+dice.IntN(30), oneIn(3))
+	s.fitOptionsToKind(oneIn)
+	s.drawMessages(20+random.IntN(400), 1+random.IntN(30), oneIn(3))
 	return s
+}
+
+// fitOptionsToKind drops the options that the kind of run does not take, and draws its own.
+func (s *scenario) fitOptionsToKind(oneIn func(int) bool) {
+	o := &s.options
+	switch s.kind {
+	case redriveRun:
+	case discardRun:
+		o.Discard, o.Log, o.ToQueue, o.Bypass, o.Copy = true, "events", "", false, false
+		if oneIn(3) {
+			o.Log = ""
+		}
+	case recordRun:
+		*o, s.modulus = redrive.Options{Execution: o.Execution, Discard: true, Log: "events"}, 0
+	case replayRun:
+		*o = redrive.Options{Selection: o.Selection, Delivery: o.Delivery, Execution: o.Execution}
+		o.ToQueue = s.target.Name
+		if oneIn(2) {
+			s.cursor = "c"
+		}
+	}
+}
+
+func (s *scenario) startRun() *starter.Run {
+	switch o := s.options; s.kind {
+	case recordRun:
+		return s.startRecording(redrive.RecordInput{Queue: s.dlq.Name, Execution: o.Execution, UntilEmpty: true})
+	case replayRun:
+		in := redrive.ReplayInput{Selection: o.Selection, Delivery: o.Delivery, Execution: o.Execution, Cursor: s.cursor}
+		if s.cursor != "" {
+			in.Start = redrive.StartAll
+		}
+		return s.startReplay(in)
+	default:
+		return s.start(o)
+	}
 }
 
 func (s *scenario) drawMessages(count, groups int, damage bool) {
 	for n := range count {
 		m := original{Message: standin.Message{Body: s.order(n)}, wanted: s.wantedOrder(n), home: s.home}
 		m.Headers = transport.Headers{"index": {Type: "Number", Value: fmt.Sprint(n)}, "raw": {Type: "Binary", Value: string([]byte{0xff, byte(n)})}}
-		switch kind := s.dice.IntN(40); {
+		switch kind := s.random.IntN(40); {
 		case kind < 8:
-			m.Body = fmt.Sprintf("secret-4111 ☕ %d %s", n, strings.Repeat("x", s.dice.IntN(100)*s.dice.IntN(2)*kind*300))
+			m.Body = fmt.Sprintf("secret-4111 ☕ %d %s", n, strings.Repeat("x", s.random.IntN(100)*s.random.IntN(2)*kind*300))
 			m.wanted, m.SourceARN, m.Trace = m.Body, s.home.ARN, fmt.Sprintf("Root=1-5759e988-%024d", n)
 		case kind == 8 && damage:
 			m.Body, m.wanted = `{"job":"urn:shop:order.placed","meta":{"schema_version":7},"card":"secret-4111"}`, ""
 		case kind > 33 && s.neighbour != nil:
 			s.makeForeign(&m, kind-34)
 		}
-		if s.fifo || s.dice.IntN(4) == 0 {
-			m.Group = fmt.Sprint("group-", s.dice.IntN(groups))
+		if s.fifo || s.random.IntN(4) == 0 {
+			m.Group = fmt.Sprint("group-", s.random.IntN(groups))
 		}
-		m.ID = s.dlq.Put(m.Message)[0]
+		if s.options.Discard {
+			m.wanted = m.Body
+		}
+		if s.kind != replayRun {
+			m.ID = s.dlq.Put(m.Message)[0]
+		}
 		s.originals = append(s.originals, m)
+	}
+	if s.kind == replayRun {
+		var entries []transport.Message
+		for _, m := range s.originals {
+			entries = append(entries, transport.Message{Body: m.Body, Headers: m.Headers, Group: m.Group, Trace: m.Trace, SourceARN: m.SourceARN})
+		}
+		s.logMessages(entries...)
 	}
 }
 
@@ -203,17 +272,21 @@ func (s *scenario) makeForeign(m *original, kind int) {
 }
 
 func (s *scenario) play() {
-	s.t.Logf("fifo %v, %d messages, options %+v, faults %+v, refusing %.2f, losing %.2f, arriving %.2f, incidents %v",
-		s.fifo, len(s.originals), s.options, s.faults, s.refusing, s.losing, s.arriving, s.incidents)
+	s.t.Logf("%s, cursor %q, fifo %v, %d messages, options %+v, faults %+v, refusing %.2f, losing %.2f, arriving %.2f, incidents %v",
+		s.kind, s.cursor, s.fifo, len(s.originals), s.options, s.faults, s.refusing, s.losing, s.arriving, s.incidents)
 	requestsBetween := make([]int, len(s.incidents))
+	mostBetween := len(s.originals) / 8
+	if s.kind == replayRun {
+		mostBetween = 1 + mostBetween/3 // It neither receives nor deletes.
+	}
 	for i := range requestsBetween {
-		requestsBetween[i] = 2 + s.dice.IntN(len(s.originals)/8)
+		requestsBetween[i] = 2 + s.random.IntN(mostBetween)
 	}
 	s.sqs.SetFaults(s.faults)
-	s.sqs.SetLatency(time.Duration(s.dice.IntN(10)) * time.Millisecond)
-	s.sqs.SetHook(s.meddle)
-	kill := s.startMortalWorker()
-	run := s.start(s.options)
+	s.sqs.SetLatency(time.Duration(s.random.IntN(10)) * time.Millisecond)
+	s.sqs.SetHook(s.injectFaults)
+	kill := s.startKillableWorker()
+	run := s.startRun()
 
 	running, ended := context.WithCancel(s.ctx)
 	var waiter sync.WaitGroup
@@ -226,18 +299,18 @@ func (s *scenario) play() {
 	for i, what := range s.incidents {
 		due := s.sqs.Stats().Total + requestsBetween[i]
 		if s.sqs.WaitFor(running, func() bool { return s.sqs.Stats().Total >= due }) == nil {
-			kill = s.suffer(running, run, what, kill)
+			kill = s.causeIncident(running, run, what, kill)
 		}
 	}
 	p, err := run.Wait(s.ctx)
 	require.NoError(s.t, err)
 	s.sqs.SetHook(nil)
 	s.t.Logf("%+v", p)
-	s.judge(run, p)
+	s.checkGuarantees(run, p)
 }
 
-// suffer returns the way to kill the worker that runs afterwards.
-func (s *scenario) suffer(running context.Context, run *starter.Run, what incident, kill func()) func() {
+// causeIncident returns the way to kill the worker that runs afterwards.
+func (s *scenario) causeIncident(running context.Context, run *starter.Run, what incident, kill func()) func() {
 	switch what {
 	case pausing:
 		if run.Pause(s.ctx) != nil {
@@ -247,7 +320,7 @@ func (s *scenario) suffer(running context.Context, run *starter.Run, what incide
 		defer stop()
 		_, _ = run.Follow(paused, func(status starter.Status) { // It ends by stop, or with the run.
 			if status.Progress.State == redrive.StatePaused {
-				s.judgeRest(status.Progress)
+				s.checkAtRest(status.Progress)
 				stop()
 			}
 		})
@@ -259,7 +332,10 @@ func (s *scenario) suffer(running context.Context, run *starter.Run, what incide
 		s.dlq.Lapse()
 	case answering503, dropping:
 		// A run that cannot look up its queues fails at once, since a person is waiting to hear.
-		_ = s.sqs.WaitFor(running, func() bool { return s.sqs.Stats().ByAction[standin.ReceiveMessage] > 0 })
+		_ = s.sqs.WaitFor(running, func() bool {
+			calls := s.sqs.Stats().ByAction
+			return calls[standin.ReceiveMessage]+calls[standin.SendMessageBatch] > 0
+		})
 		s.noteHiding(0)
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -269,11 +345,11 @@ func (s *scenario) suffer(running context.Context, run *starter.Run, what incide
 		}
 	case restarting:
 		s.stopWorker()
-		return s.startMortalWorker()
+		return s.startKillableWorker()
 	case crashing:
 		s.noteHiding(1)
 		kill()
-		return s.startMortalWorker()
+		return s.startKillableWorker()
 	}
 	return kill
 }
@@ -284,14 +360,14 @@ func (s *scenario) noteHiding(crashes int) {
 	s.mayHide, s.crashes = true, s.crashes+crashes
 }
 
-func (s *scenario) meddle(_ context.Context, r standin.Request) (v standin.Verdict) {
+func (s *scenario) injectFaults(_ context.Context, r standin.Request) (v standin.Verdict) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.Action == standin.ReceiveMessage && s.dice.Float64() < s.arriving {
-		s.newcomers = append(s.newcomers, s.dlq.Put(standin.Message{Body: s.order(-1), Group: fmt.Sprint("new-", s.dice.IntN(1000))})...)
+	if r.Action == standin.ReceiveMessage && s.random.Float64() < s.arriving {
+		s.newcomers = append(s.newcomers, s.dlq.Put(standin.Message{Body: s.order(-1), Group: fmt.Sprint("new-", s.random.IntN(1000))})...)
 	}
 	sends := r.Action == standin.SendMessageBatch
-	switch roll := s.dice.Float64(); {
+	switch roll := s.random.Float64(); {
 	case time.Now().Before(s.outageEnd) && (sends || !s.sendsOnly):
 		v = s.outage
 		if sends {
@@ -300,9 +376,9 @@ func (s *scenario) meddle(_ context.Context, r standin.Request) (v standin.Verdi
 	case roll < s.refusing/2:
 		v.Fail = standin.Throttled
 	case roll < s.refusing && len(r.Entries) > 0:
-		v.FailEntries = map[int]standin.Code{s.dice.IntN(len(r.Entries)): standin.InternalError}
+		v.FailEntries = map[int]standin.Code{s.random.IntN(len(r.Entries)): standin.InternalError}
 	case roll > 1-s.losing:
-		if v.LoseReply = s.dice.IntN(2) == 0; !v.LoseReply {
+		if v.LoseReply = s.random.IntN(2) == 0; !v.LoseReply {
 			v.FailAfter = standin.InternalError
 		}
 		if sends {

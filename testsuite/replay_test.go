@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/interceptor"
 
@@ -188,25 +189,41 @@ func TestAReplayKeepsFIFOOrderUnderFaultsAndASecondIsNotDropped(t *testing.T) {
 func TestASlowSelectionLetsNoLaterPageOvertake(t *testing.T) {
 	t.Parallel()
 	const total = 128 // Two pages.
-	var once sync.Once
-	w := newLogWorld(t, ".fifo", total, func(w *world) {
-		w.config.Temporal.Interceptors = []interceptor.WorkerInterceptor{&stepHook{before: func(step string, page wire.Page) {
+	w := newLogWorld(t, ".fifo", total)
+	slow, secondDecided := make(chan struct{}), make(chan struct{})
+	noteSlow := sync.OnceFunc(func() { close(slow) })
+	w.config.Temporal.Interceptors = []interceptor.WorkerInterceptor{&stepHook{
+		heartbeat: func(step string) {
+			if step == wire.Reset {
+				noteSlow()
+			}
+		},
+		before: func(step string, page wire.Page) {
 			if step == wire.Ack && page.Number == 1 {
-				time.Sleep(time.Second) // Room for the second page to go too early.
+				<-secondDecided // The second page now has its chance to go too early.
 			}
-		}}}
-		w.config.Predicates = map[string]redrive.Predicate{"slow": func(m redrive.Message) bool {
-			if m.ID == "1" {
-				once.Do(func() { time.Sleep(300 * time.Millisecond) }) // More than its page has for deciding.
+		},
+	}}
+	w.config.Predicates = map[string]redrive.Predicate{"slow": func(m redrive.Message) bool {
+		if m.ID == "1" {
+			// An activity's first heartbeat comes after the quarter of a lease that its page has for deciding.
+			select {
+			case <-slow:
+			case <-w.ctx.Done():
 			}
-			return m.ID != "1"
-		}}
-	})
+		}
+		return m.ID != "1"
+	}}
 
-	w.replay(redrive.ReplayInput{
+	run := w.startReplay(redrive.ReplayInput{
 		Selection: redrive.Selection{Predicate: "slow"}, Execution: redrive.Execution{Concurrency: 1, Lease: seconds(1)},
-	}, redrive.StateCompleted)
+	})
+	func() {
+		defer close(secondDecided)
+		assert.NotContains(t, w.stepsScheduledBy(run, wire.Reset, 2), wire.Publish)
+	}()
 
+	w.finish(run, redrive.StateCompleted)
 	requireEventsInGroupOrder(t, w.target.Messages(), 2, total)
 }
 
@@ -282,12 +299,57 @@ func TestAWorkerThatStopsWithAPageUnreportedMakesAReplaySkipNothing(t *testing.T
 	assert.ElementsMatch(t, eventBodies(1, 20), bodiesOf(w.target))
 }
 
-// stepHook runs before each activity on a page, and after any activity, whose result an error replaces.
+// stepsScheduledBy waits until the workflow has seen a step complete so many
+// times and has acted on it. It returns all the steps scheduled by then.
+func (w *world) stepsScheduledBy(run *starter.Run, step string, times int) (scheduled []string) {
+	w.t.Helper()
+	steps := map[int64]string{}
+	for events := w.temporal.GetWorkflowHistory(w.ctx, run.ID(), "", true, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		require.NoError(w.t, err)
+		if attributes := event.GetActivityTaskScheduledEventAttributes(); attributes != nil {
+			steps[event.GetEventId()] = attributes.GetActivityType().GetName()
+		}
+		if steps[event.GetActivityTaskCompletedEventAttributes().GetScheduledEventId()] == step {
+			times--
+		}
+		if times <= 0 && event.GetEventType() == enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
+			break
+		}
+	}
+	// A workflow task's commands are stored together with its completion.
+	for _, event := range w.historiesOf(run.ID())[0].GetEvents() {
+		if attributes := event.GetActivityTaskScheduledEventAttributes(); attributes != nil {
+			scheduled = append(scheduled, attributes.GetActivityType().GetName())
+		}
+	}
+	return scheduled
+}
+
+// stepHook runs before each activity on a page, at each heartbeat, and after any activity, whose result an error replaces.
 type stepHook struct {
 	interceptor.WorkerInterceptorBase
 	interceptor.ActivityInboundInterceptorBase
-	before func(step string, page wire.Page)
-	after  func(step string) error
+	before    func(step string, page wire.Page)
+	after     func(step string) error
+	heartbeat func(step string)
+}
+
+func (h *stepHook) Init(outbound interceptor.ActivityOutboundInterceptor) error {
+	if h.heartbeat != nil {
+		outbound = &heartbeatHook{ActivityOutboundInterceptorBase: interceptor.ActivityOutboundInterceptorBase{Next: outbound}, notify: h.heartbeat}
+	}
+	return h.Next.Init(outbound)
+}
+
+type heartbeatHook struct {
+	interceptor.ActivityOutboundInterceptorBase
+	notify func(step string)
+}
+
+func (h *heartbeatHook) RecordHeartbeat(ctx context.Context, details ...any) {
+	h.notify(activity.GetInfo(ctx).ActivityType.Name)
+	h.Next.RecordHeartbeat(ctx, details...)
 }
 
 func (h *stepHook) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {

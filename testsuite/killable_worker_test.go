@@ -19,17 +19,17 @@ import (
 
 var errDead = errors.New("the worker is dead")
 
-// startMortalWorker starts a worker that kill cuts off from its journal and from
+// startKillableWorker starts a worker that kill cuts off from its journal and from
 // SQS in an instant, with its activities' results lost, as the death of its process would.
-func (w *world) startMortalWorker() (kill func()) {
+func (w *world) startKillableWorker() (kill func()) {
 	own, err := journal.Open(w.ctx, w.location)
 	require.NoError(w.t, err)
 	closeJournal := sync.OnceValue(own.Close)
 	life, die := context.WithCancel(context.Background())
-	wire := &mortalTransport{Transport: sqs.FromConfig(w.sqs.AWSConfig())}
+	wire := &killableTransport{Transport: sqs.FromConfig(w.sqs.AWSConfig())}
 	config := w.config
 	config.Journal, config.Transport = own, wire
-	config.Temporal.Interceptors = []interceptor.WorkerInterceptor{&mortalActivities{life: life}}
+	config.Temporal.Interceptors = []interceptor.WorkerInterceptor{&killableActivities{life: life}}
 	w.host, err = host.Start(w.temporal, config)
 	require.NoError(w.t, err)
 	w.t.Cleanup(func() {
@@ -46,17 +46,17 @@ func (w *world) startMortalWorker() (kill func()) {
 	}
 }
 
-type mortalActivities struct {
+type killableActivities struct {
 	interceptor.WorkerInterceptorBase
 	interceptor.ActivityInboundInterceptorBase
 	life context.Context
 }
 
-func (m *mortalActivities) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
-	return &mortalActivities{ActivityInboundInterceptorBase: interceptor.ActivityInboundInterceptorBase{Next: next}, life: m.life}
+func (m *killableActivities) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+	return &killableActivities{ActivityInboundInterceptorBase: interceptor.ActivityInboundInterceptorBase{Next: next}, life: m.life}
 }
 
-func (m *mortalActivities) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
+func (m *killableActivities) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.life, cancel)()
@@ -67,34 +67,34 @@ func (m *mortalActivities) ExecuteActivity(ctx context.Context, in *interceptor.
 	return result, err
 }
 
-type mortalTransport struct {
+type killableTransport struct {
 	*sqs.Transport
 	dead atomic.Bool
 }
 
-func ifAlive[T any](m *mortalTransport, call func() ([]T, error)) ([]T, error) {
+func ifAlive[T any](m *killableTransport, call func() ([]T, error)) ([]T, error) {
 	if m.dead.Load() {
 		return nil, errors.Join(errDead, transport.ErrCredentials)
 	}
 	return call()
 }
 
-func (m *mortalTransport) Reserve(ctx context.Context, from transport.Queue, options transport.ReserveOptions) ([]transport.Message, error) {
+func (m *killableTransport) Reserve(ctx context.Context, from transport.Queue, options transport.ReserveOptions) ([]transport.Message, error) {
 	return ifAlive(m, func() ([]transport.Message, error) { return m.Transport.Reserve(ctx, from, options) })
 }
 
-func (m *mortalTransport) PublishWithHeaders(ctx context.Context, to transport.Queue, messages []transport.Outgoing) ([]transport.Sent, error) {
+func (m *killableTransport) PublishWithHeaders(ctx context.Context, to transport.Queue, messages []transport.Outgoing) ([]transport.Sent, error) {
 	return ifAlive(m, func() ([]transport.Sent, error) { return m.Transport.PublishWithHeaders(ctx, to, messages) })
 }
 
-func (m *mortalTransport) Ack(ctx context.Context, from transport.Queue, receipts []string) ([]error, error) {
+func (m *killableTransport) Ack(ctx context.Context, from transport.Queue, receipts []string) ([]error, error) {
 	return ifAlive(m, func() ([]error, error) { return m.Transport.Ack(ctx, from, receipts) })
 }
 
-func (m *mortalTransport) Release(ctx context.Context, from transport.Queue, receipts []string) ([]error, error) {
+func (m *killableTransport) Release(ctx context.Context, from transport.Queue, receipts []string) ([]error, error) {
 	return ifAlive(m, func() ([]error, error) { return m.Transport.Release(ctx, from, receipts) })
 }
 
-func (m *mortalTransport) Extend(ctx context.Context, from transport.Queue, receipts []string, lease time.Duration) ([]error, error) {
+func (m *killableTransport) Extend(ctx context.Context, from transport.Queue, receipts []string, lease time.Duration) ([]error, error) {
 	return ifAlive(m, func() ([]error, error) { return m.Transport.Extend(ctx, from, receipts, lease) })
 }
