@@ -63,10 +63,96 @@ linters:
             - { pkg: github.com/redrive-sqs/redrive/workflows, desc: activities never import workflows }
         pipeline:
           list-mode: lax
-          files: ["${config-path}/internal/pipeline/*.go", "${config-path}/internal/journal/*.go", "!$test"]
+          files: ["${config-path}/internal/pipeline/**.go", "${config-path}/internal/journal/**.go", "!$test"]
           deny:
             - { pkg: go.temporal.io, desc: the steps are plain functions }
             - { pkg: github.com/aws, desc: the broker is behind the transport seam }
+        front-ends:
+          list-mode: lax
+          files:
+            - "${config-path}/internal/cli/**.go"
+            - "${config-path}/internal/console/**.go"
+            - "${config-path}/cmd/**.go"
+            - "!$test"
+          deny:
+            - { pkg: github.com/redrive-sqs/redrive/internal/journal, desc: a front end calls internal/service }
+            - { pkg: github.com/redrive-sqs/redrive/internal/pipeline, desc: a front end calls internal/service }
+            - { pkg: github.com/redrive-sqs/redrive/internal/endpoint, desc: a front end calls internal/service }
+            - { pkg: github.com/redrive-sqs/redrive/internal/host, desc: a front end calls internal/service }
+            - { pkg: github.com/redrive-sqs/redrive/internal/embedded, desc: a front end calls internal/service }
+            - { pkg: github.com/redrive-sqs/redrive/transport, desc: a front end calls internal/service }
+            - { pkg: github.com/redrive-sqs/redrive/workflows, desc: a front end calls internal/service }
+            - { pkg: github.com/redrive-sqs/redrive/activities, desc: a front end calls internal/service }
+            - { pkg: github.com/aws, desc: a front end calls internal/service }
+            - { pkg: go.temporal.io, desc: a front end calls internal/service }
+            - { pkg: database/sql, desc: a front end calls internal/service }
+        service:
+          list-mode: lax
+          files:
+            - "${config-path}/internal/service/**.go"
+            - "${config-path}/internal/triage/**.go"
+            - "!$test"
+          deny:
+            - { pkg: github.com/spf13, desc: flags and terminals belong to the command line }
+            - { pkg: golang.org/x/term, desc: flags and terminals belong to the command line }
+            - { pkg: flag$, desc: flags and terminals belong to the command line }
+            - { pkg: net/http, desc: HTTP belongs to the console }
+        below-front-ends:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!${config-path}/internal/cli/**.go"
+            - "!${config-path}/internal/console/**.go"
+            - "!${config-path}/cmd/**.go"
+            - "!$test"
+          deny:
+            - { pkg: github.com/redrive-sqs/redrive/internal/cli, desc: only a front end imports this }
+            - { pkg: github.com/redrive-sqs/redrive/internal/console, desc: only a front end imports this }
+        below-service:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!${config-path}/internal/cli/**.go"
+            - "!${config-path}/internal/console/**.go"
+            - "!${config-path}/internal/service/**.go"
+            - "!$test"
+          deny:
+            - { pkg: github.com/redrive-sqs/redrive/internal/service, desc: only a front end imports this }
+        message:
+          list-mode: lax
+          files:
+            - "${config-path}/internal/message/**.go"
+            - "!$test"
+          deny:
+            - { pkg: github.com/redrive-sqs/redrive/internal/journal, desc: message is pure }
+            - { pkg: github.com/redrive-sqs/redrive/internal/pipeline, desc: message is pure }
+            - { pkg: github.com/redrive-sqs/redrive/internal/endpoint, desc: message is pure }
+            - { pkg: github.com/redrive-sqs/redrive/transport/, desc: message is pure }
+            - { pkg: github.com/aws, desc: message is pure }
+            - { pkg: go.temporal.io, desc: message is pure }
+            - { pkg: database/sql, desc: message is pure }
+            - { pkg: net/http, desc: message is pure }
+            - { pkg: os$, desc: message is pure }
+            - { pkg: os/, desc: message is pure }
+        endpoint:
+          list-mode: lax
+          files:
+            - "${config-path}/internal/endpoint/**.go"
+            - "!$test"
+          deny:
+            - { pkg: github.com/redrive-sqs/redrive/internal/pipeline, desc: sources and sinks know nothing of what drives them }
+            - { pkg: go.temporal.io, desc: sources and sinks know nothing of what drives them }
+        product:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!${config-path}/internal/testkit/**.go"
+            - "!${config-path}/tools/**.go"
+            - "!${config-path}/testsuite/**.go"
+            - "!$test"
+          deny:
+            - { pkg: github.com/redrive-sqs/redrive/internal/testkit, desc: the product links no test code }
+            - { pkg: github.com/redrive-sqs/redrive/tools, desc: the product links no test code }
         server:
           list-mode: lax
           files: [$all, "!${config-path}/internal/embedded/*.go"]

@@ -56,7 +56,7 @@ func storedInput[T input](payload *commonpb.Payload) (in T, err error) {
 // compare has a line for each key in which two inputs differ. format gets the key and both values.
 func compare[T input](first, second T, format string) ([]string, error) {
 	var has, wants map[string]json.RawMessage
-	if err := errors.Join(rekey(first, &has), rekey(second, &wants)); err != nil {
+	if err := errors.Join(splitKeys(first, &has), splitKeys(second, &wants)); err != nil {
 		return nil, err
 	}
 	show := func(value json.RawMessage) string { return cmp.Or(string(value), "unset") }
@@ -69,7 +69,7 @@ func compare[T input](first, second T, format string) ([]string, error) {
 	return differences, nil
 }
 
-func rekey[T input](in T, into *map[string]json.RawMessage) error {
+func splitKeys[T input](in T, into *map[string]json.RawMessage) error {
 	var data strings.Builder
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)

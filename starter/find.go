@@ -12,6 +12,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/poll"
 )
 
 // ErrNotFound means that no run or schedule goes by the given name.
@@ -59,23 +60,26 @@ func (c *Client) Find(ctx context.Context, queueOrID string) (*Run, error) {
 	} else if err != nil && !errors.Is(err, ErrNotFound) {
 		return nil, err
 	}
-	// Temporal's list trails a start by a moment.
-	const tries, between = 4, 250 * time.Millisecond
-	for try := 1; ; try++ {
-		ids, named, err := c.runsOn(ctx, queueOrID)
-		switch {
-		case err != nil:
-			return nil, err
-		case named != nil:
-			return named, nil
-		case len(ids) == 1:
-			return c.Run(ids[0]), nil
-		case len(ids) > 1:
-			return nil, fmt.Errorf("%q fits more than one open run; give one of the ids %s", queueOrID, strings.Join(ids, ", "))
-		case try == tries || !sleep(ctx, between):
-			return nil, fmt.Errorf("a run on %q was %w; `redrive list` shows the runs", queueOrID, ErrNotFound)
-		}
+	// A run shows in Temporal's list a moment after its start.
+	const mostTries, between = 4, 250 * time.Millisecond
+	var ids []string
+	var named *Run
+	var err error
+	tries := 0
+	poll.Until(ctx, between, func() bool {
+		tries++
+		ids, named, err = c.runsOn(ctx, queueOrID)
+		return err != nil || named != nil || len(ids) > 0 || tries == mostTries
+	})
+	switch {
+	case err != nil || named != nil:
+		return named, err
+	case len(ids) == 1:
+		return c.Run(ids[0]), nil
+	case len(ids) > 1:
+		return nil, fmt.Errorf("%q fits more than one open run; give one of the ids %s", queueOrID, strings.Join(ids, ", "))
 	}
+	return nil, fmt.Errorf("a run on %q was %w; `redrive list` shows the runs", queueOrID, ErrNotFound)
 }
 
 // runsOn returns the run that ref names, or the ids of the open runs that fit, or else that of the latest.
@@ -88,7 +92,8 @@ func (c *Client) runsOn(ctx context.Context, ref string) (ids []string, named *R
 			return false
 		}
 		if ref != "" && s.Run == ref {
-			if named = c.Run(s.WorkflowID); ended {
+			named = c.Run(s.WorkflowID)
+			if ended {
 				named = endedRun(c.temporal, s)
 			}
 			return false

@@ -92,3 +92,7 @@ func (r *Run) control(verb string, err error) error {
 	}
 	return nil
 }
+
+// Run returns a handle on the latest run with the workflow id, without asking
+// whether there is one.
+func (c *Client) Run(workflowID string) *Run { return &Run{temporal: c.temporal, id: workflowID} }

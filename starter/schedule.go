@@ -134,7 +134,8 @@ func (c *Client) Schedules(ctx context.Context) ([]ScheduleStatus, error) {
 	for err == nil && entries.HasNext() {
 		var entry *client.ScheduleListEntry
 		// A new schedule is listed before its workflow type is.
-		if entry, err = entries.Next(); err != nil || (entry.WorkflowType.Name != redrive.SweepWorkflow && entry.WorkflowType.Name != "") {
+		entry, err = entries.Next()
+		if err != nil || (entry.WorkflowType.Name != redrive.SweepWorkflow && entry.WorkflowType.Name != "") {
 			continue
 		}
 		s, statusErr := c.scheduleStatus(ctx, entry.ID)

@@ -52,7 +52,7 @@ func (e *AlreadyRunningError) Error() string {
 
 // Start begins a redrive, or returns an [*AlreadyRunningError].
 func (c *Client) Start(ctx context.Context, in redrive.Input) (*Run, error) {
-	if err := errors.Join(in.Validate(), selection.Check(in.Selection, in.Transform, in.GroupBy)); err != nil {
+	if err := selection.ValidateRedrive(in); err != nil {
 		return nil, err
 	}
 	verb := "Redrive"
@@ -61,7 +61,7 @@ func (c *Client) Start(ctx context.Context, in redrive.Input) (*Run, error) {
 	} else if in.Discard {
 		verb = "Discard from"
 	}
-	return launch(ctx, c, launching{
+	return launch(ctx, c, startOptions{
 		workflowType: redrive.RedriveWorkflow, id: wire.WorkflowID(wire.KindRedrive, in.DLQ),
 		summary: verb + " " + arn.Name(in.DLQ), memo: wire.Memo{Source: in.DLQ, Target: in.ToQueue},
 	}, in)
@@ -85,7 +85,7 @@ func (c *Client) StartRecord(ctx context.Context, in redrive.RecordInput) (*Run,
 	if err := in.Validate(); err != nil {
 		return nil, err
 	}
-	return launch(ctx, c, launching{
+	return launch(ctx, c, startOptions{
 		workflowType: redrive.RecordWorkflow, id: wire.WorkflowID(wire.KindRecord, in.Queue),
 		summary: "Record " + arn.Name(in.Queue) + " into " + in.Log, memo: wire.Memo{Source: in.Queue},
 	}, in)
@@ -94,10 +94,10 @@ func (c *Client) StartRecord(ctx context.Context, in redrive.RecordInput) (*Run,
 // StartReplay begins a replay. If one already feeds the target it returns an
 // [*AlreadyRunningError], or with in.Replace cancels that one and waits for it to end.
 func (c *Client) StartReplay(ctx context.Context, in redrive.ReplayInput) (*Run, error) {
-	if err := errors.Join(in.Validate(), selection.Check(in.Selection, in.Transform, "")); err != nil {
+	if err := selection.ValidateReplay(in); err != nil {
 		return nil, err
 	}
-	l := launching{
+	l := startOptions{
 		workflowType: redrive.ReplayWorkflow, id: wire.ReplayID(in),
 		summary: "Replay " + in.Log + " into " + arn.Name(in.ToQueue), memo: wire.Memo{Source: in.Log, Target: in.ToQueue},
 	}
@@ -121,7 +121,7 @@ func (c *Client) StartSweep(ctx context.Context, in redrive.SweepInput) (*Run, e
 		return nil, err
 	}
 	patterns := strings.Join(in.DLQs, " ")
-	return launch(ctx, c, launching{
+	return launch(ctx, c, startOptions{
 		workflowType: redrive.SweepWorkflow, id: "sweep-" + time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"),
 		summary: "Sweep `" + patterns + "`", memo: wire.Memo{Source: patterns},
 	}, in)
@@ -135,12 +135,12 @@ type input interface {
 	redrive.Input | redrive.RecordInput | redrive.ReplayInput | redrive.SweepInput
 }
 
-type launching struct {
+type startOptions struct {
 	workflowType, id, summary string
 	memo                      wire.Memo
 }
 
-func launch[T input](ctx context.Context, c *Client, l launching, in T) (*Run, error) {
+func launch[T input](ctx context.Context, c *Client, l startOptions, in T) (*Run, error) {
 	l.memo.Progress.State = redrive.StateRunning
 	started, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: l.id, TaskQueue: c.taskQueue, StaticSummary: l.summary, Memo: map[string]any{wire.MemoKey: l.memo},

@@ -13,13 +13,14 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/poll"
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
 const (
 	// A query hangs when no worker polls, and only one can wait behind a workflow task.
-	queryPatience = 1500 * time.Millisecond
-	queryTries    = 2
+	queryTimeout = 1500 * time.Millisecond
+	queryTries   = 2
 	// unclaimedFor is how long an activity waits before its journal is taken to have no worker.
 	unclaimedFor = 8 * time.Second
 )
@@ -86,6 +87,13 @@ func (r *Run) describe(ctx context.Context) (s Status, unclaimed bool, err error
 	return s, unclaimed, nil
 }
 
+// LastKnown is the status as of the run's last change of state, without causes
+// and targets. It asks no worker, and so never waits for one.
+func (r *Run) LastKnown(ctx context.Context) (Status, error) {
+	s, _, err := r.describe(ctx)
+	return s, err
+}
+
 // Status returns within a few seconds, also when no worker is polling: it is
 // then Stale, and its note says so.
 func (r *Run) Status(ctx context.Context) (Status, error) {
@@ -103,7 +111,8 @@ func (r *Run) Status(ctx context.Context) (Status, error) {
 		s.Progress.Note = fmt.Sprintf("no worker is polling the task queue %q; start one with `redrive worker`", s.TaskQueue)
 		return s, ctx.Err()
 	}
-	if s.Progress, s.Stale = progress, false; unclaimed && !progress.State.Ended() {
+	s.Progress, s.Stale = progress, false
+	if unclaimed && !progress.State.Ended() {
 		s.Progress.Note = "no worker with the run's journal is polling; start `redrive worker` with the same --journal or --state-dir"
 	}
 	return s, nil
@@ -115,7 +124,7 @@ func (r *Run) query(ctx context.Context, taskQueue string) (progress redrive.Pro
 		return progress, false
 	}
 	for range queryTries {
-		try, cancel := context.WithTimeout(ctx, queryPatience)
+		try, cancel := context.WithTimeout(ctx, queryTimeout)
 		answer, err := r.temporal.QueryWorkflow(try, r.id, "", redrive.QueryProgress)
 		cancel()
 		if err == nil && answer.Get(&progress) == nil {
@@ -145,7 +154,7 @@ func (r *Run) Wait(ctx context.Context) (progress redrive.Progress, err error) {
 // Follow calls show with the run's status, about once a second and never
 // concurrently, until the run ends. It then returns as [Run.Wait] does. It rides
 // out pauses, and outages of Temporal or the workers.
-func (r *Run) Follow(ctx context.Context, show func(Status)) (redrive.Progress, error) {
+func (r *Run) Follow(ctx context.Context, show func(Status)) (progress redrive.Progress, err error) {
 	const every = time.Second
 	watching, stop := context.WithCancel(ctx)
 	watched := make(chan struct{})
@@ -161,20 +170,18 @@ func (r *Run) Follow(ctx context.Context, show func(Status)) (redrive.Progress, 
 		stop()
 		<-watched
 	}()
-	for {
-		progress, err := r.Wait(ctx)
+	if !poll.Until(ctx, every, func() bool {
+		progress, err = r.Wait(ctx)
 		_, gone := errors.AsType[*serviceerror.NotFound](err)
 		_, denied := errors.AsType[*serviceerror.PermissionDenied](err)
-		if err == nil || gone || denied {
-			return progress, err
-		}
-		if !sleep(ctx, every) {
-			return progress, ctx.Err()
-		}
+		return err == nil || gone || denied
+	}) {
+		return progress, ctx.Err()
 	}
+	return progress, err
 }
 
-// sleep reports whether it ran its course.
+// sleep reports false if ctx ends first.
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):

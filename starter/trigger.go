@@ -7,6 +7,8 @@ import (
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
+
+	"github.com/redrive-sqs/redrive/internal/poll"
 )
 
 // TriggerSchedule starts a schedule's sweep now. If its last sweep has not
@@ -32,20 +34,19 @@ func (c *Client) TriggerSchedule(ctx context.Context, name string) (run *Run, er
 }
 
 func (c *Client) awaitSweep(ctx context.Context, handle client.ScheduleHandle, actionsBefore int) (*Run, error) {
-	const patience, every = time.Minute, 200 * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const timeout, every = time.Minute, 200 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	for {
-		described, err := handle.Describe(ctx)
-		if err == nil && described.Info.NumActions > actionsBefore {
-			if run := c.latestSweep(described); run != nil {
-				return run, nil
-			}
+	var run *Run
+	if !poll.Until(ctx, every, func() bool {
+		if described, err := handle.Describe(ctx); err == nil && described.Info.NumActions > actionsBefore {
+			run = c.latestSweep(described)
 		}
-		if !sleep(ctx, every) {
-			return nil, fmt.Errorf("the schedule %q was triggered, but its sweep has not started: %w; see `redrive schedule list`", handle.GetID(), ctx.Err())
-		}
+		return run != nil
+	}) {
+		return nil, fmt.Errorf("the schedule %q was triggered, but its sweep has not started: %w; see `redrive schedule list`", handle.GetID(), ctx.Err())
 	}
+	return run, nil
 }
 
 func (c *Client) latestSweep(described *client.ScheduleDescription) *Run {

@@ -19,7 +19,8 @@ type printer struct {
 }
 
 func (p *printer) line(format string, args ...any) {
-	if p.started = true; p.err == nil {
+	p.started = true
+	if p.err == nil {
 		_, p.err = fmt.Fprintf(p.w, format+"\n", args...)
 	}
 }

@@ -38,7 +38,8 @@ func newTimeline(first, last time.Time) Timeline {
 	}
 	step := steps[0]
 	for i := 1; last.Sub(first.Truncate(step))/step >= maxBuckets; i++ {
-		if step *= 2; i < len(steps) {
+		step *= 2
+		if i < len(steps) {
 			step = steps[i]
 		}
 	}

@@ -2,7 +2,6 @@
 package idlist
 
 import (
-	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -35,27 +34,21 @@ var (
 // SQS writes them.
 func Read(r io.Reader) ([]string, error) {
 	limited := &io.LimitedReader{R: r, N: maxBytes + 1}
-	decoded := transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	text := bufio.NewReaderSize(&newlines{r: decoded}, headBytes)
-	head, err := text.Peek(headBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
+	data, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	if err != nil {
 		return nil, fmt.Errorf("read ids: %w", err)
+	} else if limited.N == 0 {
+		return nil, fmt.Errorf("the file is over %d MiB; keep only its id column", maxBytes>>20)
 	}
-	layout, err := findLayout(string(head))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	l, err := findLayout(text[:min(len(text), headBytes)])
 	if err != nil {
 		return nil, err
 	}
-	ids, err := layout.read(text)
-	if limited.N == 0 {
-		return nil, fmt.Errorf("the file is over %d MiB; keep only its id column", maxBytes>>20)
-	}
-	return ids, err
+	return l.read(text[l.offset:])
 }
 
-func (l layout) read(text *bufio.Reader) ([]string, error) {
-	if _, err := text.Discard(l.offset); err != nil {
-		return nil, fmt.Errorf("read ids: %w", err)
-	}
+func (l layout) read(text string) ([]string, error) {
 	rows := newRowReader(text, l.separator)
 	var ids []string
 	seen := map[string]bool{}
@@ -69,8 +62,6 @@ func (l layout) read(text *bufio.Reader) ([]string, error) {
 			return ids, nil
 		case errors.As(err, &malformed):
 			return nil, fmt.Errorf("line %d has a stray or unclosed quote; fix it, or keep only the id column", l.lines+malformed.StartLine)
-		case err != nil:
-			return nil, fmt.Errorf("read ids: %w", err)
 		}
 		line, _ := rows.FieldPos(0)
 		row = clean(row)
@@ -106,13 +97,10 @@ func (l layout) id(row []string) (string, error) {
 		return "", errors.New("has nothing in the id column; fill it in, or remove the line")
 	}
 	id := row[l.column]
-	if uuidPattern.MatchString(id) {
-		return strings.ToLower(id), nil
-	}
 	if !isID(id) {
 		return "", fmt.Errorf("has %.60q, which is no message id; give an SQS message id or a log entry's number, or remove the line", id)
 	}
-	return id, nil
+	return redrive.Selection{IDs: []string{id}}.CleanIDs()[0], nil
 }
 
 func isUUIDList(row []string) bool {
@@ -130,8 +118,8 @@ func isID(s string) bool {
 	return uuidPattern.MatchString(s) || idPattern.MatchString(s) && strings.ContainsAny(s, "0123456789")
 }
 
-func newRowReader(r io.Reader, separator rune) *csv.Reader {
-	rows := csv.NewReader(r)
+func newRowReader(text string, separator rune) *csv.Reader {
+	rows := csv.NewReader(strings.NewReader(text))
 	rows.Comma, rows.Comment, rows.FieldsPerRecord = separator, '#', -1
 	rows.TrimLeadingSpace = separator != '\t'
 	return rows
@@ -146,24 +134,4 @@ func clean(row []string) []string {
 		row = row[:len(row)-1]
 	}
 	return row
-}
-
-// newlines reads CRLF and CR as LF.
-type newlines struct {
-	r        io.Reader
-	previous byte
-}
-
-func (n *newlines) Read(p []byte) (int, error) {
-	read, err := n.r.Read(p)
-	kept := p[:0]
-	for _, c := range p[:read] {
-		if c == '\r' {
-			kept = append(kept, '\n')
-		} else if c != '\n' || n.previous != '\r' {
-			kept = append(kept, c)
-		}
-		n.previous = c
-	}
-	return len(kept), err
 }

@@ -35,7 +35,7 @@ func findLayout(head string) (layout, error) {
 		offset, number = offset+len(line), number+1
 		var values []string
 		for _, separator := range separators {
-			row, err := newRowReader(strings.NewReader(line), separator).Read()
+			row, err := newRowReader(line, separator).Read()
 			if err != nil {
 				continue // A blank line, a comment, or quotes that need another separator.
 			}

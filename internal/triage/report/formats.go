@@ -39,24 +39,6 @@ func writeCSV(w io.Writer, each records) error {
 	return out.Error()
 }
 
-// tableColumns have the widest last, and limit those that a message controls.
-var tableColumns = []struct {
-	heading string
-	widest  int
-	text    func(*record) string
-}{
-	{"ID", 100, func(r *record) string { return r.ID }},
-	{"OUTCOME", 10, func(r *record) string { return string(r.Outcome) }},
-	{"CAUSE", 30, func(r *record) string { return string(r.Cause) }},
-	{"TARGET", 80, func(r *record) string { return r.Target }},
-	{"NOTES", 50, (*record).notes},
-	{"JOB", 40, func(r *record) string { return r.Job }},
-	{"NEW ID", 100, func(r *record) string { return r.NewID }},
-	{"REASON", 24, func(r *record) string { return r.Reason }},
-	{"ERROR", 60, func(r *record) string { return r.Error }},
-	{"DETAIL", 500, func(r *record) string { return r.Detail }},
-}
-
 func (r *record) notes() string {
 	var notes []string
 	if r.Bypassed {
@@ -71,34 +53,16 @@ func (r *record) notes() string {
 	return strings.Join(notes, ", ")
 }
 
-// writeTable reads the rows twice, first to size the columns and leave out the empty ones.
+// writeTable has the widest column last, and shortens the cells that a message controls.
 func writeTable(w io.Writer, each records) error {
-	widths := make([]int, len(tableColumns))
-	widths[0], widths[1] = len(tableColumns[0].heading), len(tableColumns[1].heading)
-	cell := func(r *record, i int) string { return safetext.Fit(tableColumns[i].text(r), tableColumns[i].widest) }
-	err := each(func(r *record) error {
-		for i, column := range tableColumns {
-			if text := cell(r, i); text != "" {
-				widths[i] = max(widths[i], len(column.heading), safetext.Width(text))
-			}
-		}
-		return nil
+	table := safetext.Table{Always: 2, Headings: []string{"ID", "OUTCOME", "CAUSE", "TARGET", "NOTES", "JOB", "NEW ID", "REASON", "ERROR", "DETAIL"}}
+	return table.Write(w, func(visit func([]string) error) error {
+		fit := safetext.Fit
+		return each(func(r *record) error {
+			return visit([]string{
+				fit(r.ID, 100), fit(string(r.Outcome), 10), fit(string(r.Cause), 30), fit(r.Target, 80), fit(r.notes(), 50),
+				fit(r.Job, 40), fit(r.NewID, 100), fit(r.Reason, 24), fit(r.Error, 60), fit(r.Detail, 500),
+			})
+		})
 	})
-	if err != nil {
-		return err
-	}
-	writeLine := func(text func(column int) string) error {
-		var line strings.Builder
-		for i, width := range widths {
-			if width > 0 {
-				line.WriteString(safetext.Pad(text(i), width) + "  ")
-			}
-		}
-		_, err := io.WriteString(w, strings.TrimRight(line.String(), " ")+"\n")
-		return err
-	}
-	if err := writeLine(func(i int) string { return tableColumns[i].heading }); err != nil {
-		return err
-	}
-	return each(func(r *record) error { return writeLine(func(i int) string { return cell(r, i) }) })
 }

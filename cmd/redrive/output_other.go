@@ -1,6 +1,0 @@
-//go:build !unix
-
-package main
-
-// outputClosed is false where there is no SIGPIPE: a write to a closed pipe just fails.
-func outputClosed() bool { return false }

@@ -1,0 +1,81 @@
+// Package cli is the command line. Each command parses its arguments, calls
+// package service, and prints the result.
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redrive-sqs/redrive/internal/cli/terminal"
+	"github.com/redrive-sqs/redrive/internal/service"
+)
+
+// Main runs the command in the process's arguments, and returns its exit code.
+func Main() int {
+	tuneRuntime()
+	stopProfile, err := startProfile()
+	if err != nil {
+		return exitCode(os.Stderr, err)
+	}
+	defer stopProfile()
+	e := &env{term: terminal.New()}
+	err = execute(untilInterrupted(), e)
+	e.term.ClearProgress()
+	if (errors.Is(err, syscall.EPIPE) || errors.Is(err, errInterrupted)) && outputClosed() {
+		return exitBrokenPipe // As in `redrive report | head`, which needs no message.
+	}
+	return exitCode(os.Stderr, err)
+}
+
+func execute(ctx context.Context, e *env) error {
+	command, err := rootCommand(e).ExecuteContextC(ctx)
+	_, hasCode := errors.AsType[*exitError](err)
+	_, badInput := errors.AsType[service.InputError](err)
+	switch {
+	case err == nil || hasCode:
+		return err
+	case badInput:
+		return usage(err)
+	case ctx.Err() != nil:
+		return errInterrupted
+	case !e.parsed:
+		return usagef("%s; see `%s --help`", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())
+	}
+	return err
+}
+
+// env is what every command works with.
+type env struct {
+	term     *terminal.Terminal
+	settings service.Settings
+	// parsed is set once the command line has been accepted, and service soon after.
+	parsed  bool
+	service *service.Service
+	// The flags that several commands share.
+	json, yes, detach bool
+}
+
+// action makes a command's body, around which the service is open.
+func (e *env) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) (err error) {
+		ctx := command.Context()
+		if e.term.Interactive() {
+			e.settings.AWS.AskMFACode = func(device string) (string, error) { return e.term.AskMFACode(ctx, device) }
+		}
+		e.service, err = service.Open(ctx, e.settings, e.term)
+		if err != nil {
+			return err
+		}
+		defer func() {
+			if err := e.service.Close(); err != nil {
+				e.term.Notef("warning: %v", err)
+			}
+		}()
+		return body(ctx, args)
+	}
+}

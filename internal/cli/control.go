@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redrive-sqs/redrive/internal/service"
+)
+
+// runAction is what a command does with a run.
+type runAction func(context.Context, *service.Run) error
+
+// onRun makes a command whose first argument names a run.
+func onRun(e *env, command *cobra.Command, body runAction) *cobra.Command {
+	if command.Args == nil {
+		command.Args = takes("DLQ-OR-ID")
+	}
+	command.RunE = e.action(func(ctx context.Context, args []string) error {
+		run, err := e.service.Runs.Find(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer run.Close()
+		return body(ctx, run)
+	})
+	e.jsonFlag(command)
+	return command
+}
+
+func printStatus(ctx context.Context, e *env, run *service.Run) error {
+	if err := run.Refresh(ctx); err != nil {
+		return err
+	}
+	return printProgress(e, run.Status.Progress)
+}
+
+// stopRun sends a pause or a cancel, and prints how far it has taken effect.
+func stopRun(ctx context.Context, e *env, run *service.Run, doing string, send func(context.Context) (bool, error)) error {
+	settled, err := send(ctx)
+	switch {
+	case errors.Is(err, service.ErrUnsettled):
+		e.term.Notef("warning: %v", err)
+		e.term.Notef("Repeat this command to finish, or end the run as it stands with `redrive cancel --force %s`.", run.Name())
+	case err != nil:
+		return err
+	case settled:
+		return printStatus(ctx, e, run)
+	}
+	return printAccepted(ctx, e, run, fmt.Sprintf("%s %s; `redrive status %s` shows when it is done.", doing, run.ID(), run.Name()))
+}
+
+// printAccepted prints the result of a control that Temporal has accepted.
+func printAccepted(ctx context.Context, e *env, run *service.Run, words string) error {
+	if run.WaitsForServe() {
+		e.term.Notef("This takes effect once `redrive serve` runs.")
+	}
+	if e.json {
+		return printStatus(ctx, e, run)
+	}
+	e.term.Printf("%s", words)
+	return nil
+}

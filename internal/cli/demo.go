@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redrive-sqs/redrive/internal/sim/demo"
+)
+
+func demoCommand(e *env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Watch a redrive survive a pause and a crash, with no account or network",
+		Long: `Fill a DLQ in a local stand-in for SQS, inspect it, and redrive it through a pause
+and a SIGKILL. Then check from the target queues that nothing was lost, and exit 1
+if anything was. It takes about half a minute, ignores your AWS, Temporal and Redrive
+settings, and leaves nothing behind.`,
+		Args: takes(),
+		RunE: func(command *cobra.Command, _ []string) error {
+			self, err := os.Executable()
+			if err != nil {
+				return fmt.Errorf("find this program, to run its commands: %w", err)
+			}
+			return demo.Run(command.Context(), self, e.term.Out)
+		},
+	}
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/cli/terminal"
+	"github.com/redrive-sqs/redrive/internal/service"
+)
+
+func replayCommand(e *env) *cobra.Command {
+	var in redrive.ReplayInput
+	var window int
+	command := &cobra.Command{
+		Use:   "replay LOG --to QUEUE",
+		Short: "Send a replay log's messages to a queue",
+		Long: `Send a log's entries to a queue, from the oldest or from a given place, up to the end
+of the log as it is now. The log is left as it is. One replay at a time feeds a queue.`,
+		Example: `  redrive replay orders --to orders-rebuild --bypass
+  redrive replay orders --to orders-rebuild --from 2h --rate 200
+  redrive replay orders --to audit --cursor audit --start all --follow`,
+		Args: takes("LOG"),
+	}
+	command.RunE = e.action(func(ctx context.Context, args []string) error {
+		in.Log, in.Window = args[0], ifGiven(command, "window", &window)
+		plan, err := e.service.Planner.Replay(ctx, in, e.detach)
+		if err == nil && !in.DryRun {
+			err = confirm(ctx, e, replayQuestion(in, plan))
+		}
+		if err != nil {
+			return err
+		}
+		return startAndFollow(ctx, e, plan.Plan, dryRunDetails(e, in.Delivery, false))
+	})
+	deliveryFlags(command, &in.Delivery, "the `queue` to replay into")
+	flags := command.Flags()
+	flags.StringVar(&in.From, "from", "", "begin at this `time`: 2h, 3d, a date, or RFC 3339")
+	flags.StringVar((*string)(&in.After), "after", "", "begin after the entry with this `id`")
+	flags.BoolVar(&in.Follow, "follow", false, "go on into new entries until cancelled")
+	flags.StringVar(&in.Cursor, "cursor", "", "send what the cursor of this `name` has not had, and move it")
+	flags.StringVar(&in.Start, "start", "", "`place` of a cursor that does not exist yet: all, new or a time (default new)")
+	choices(command, "start", redrive.StartAll, redrive.StartNew)
+	flags.IntVar(&window, "window", 0, "keep at most `N` messages waiting in the target; SQS's count lags, so a fast replay can overshoot, unless --count-lag; 0 is no limit (default 1000)")
+	countLagFlag(command, &in.CountLag, "--window")
+	flags.BoolVar(&in.UntilConsumed, "until-consumed", false, "end only when the target is empty")
+	flags.BoolVar(&in.Replace, "replace", false, "cancel a replay that already feeds the target")
+	flags.BoolVar(&in.PurgeTarget, "purge-target", false, "delete everything in the target first")
+	runSelectionFlags(command, &in.Selection)
+	executionFlags(command, &in.Execution)
+	e.launchFlags(command)
+	return command
+}
+
+func replayQuestion(in redrive.ReplayInput, plan *service.ReplayPlan) question {
+	source, target := in.Log+", in a worker's journal", plan.Target
+	if plan.Log != nil {
+		source = in.Log + ", which holds " + terminal.Count(plan.Log.Entries, "entry")
+	}
+	begin := "the oldest entry"
+	switch {
+	case in.Cursor != "":
+		begin = "the cursor " + in.Cursor
+	case in.From != "":
+		begin = in.From
+	case in.After != "":
+		begin = "after the entry " + string(in.After)
+	}
+	q := question{facts: append(queueFacts("Target", target), fact{"Log", source}, fact{"From", begin}), ask: "Replay it?"}
+	q.facts = slices.Concat(q.facts, filterFacts(redrive.Options{Selection: in.Selection}), []fact{rateFact(in.Rate)}, changeFacts(in.Delivery))
+	if in.PurgeTarget {
+		q.ask = "Purge the target and replay?"
+		q.loss = fmt.Sprintf("this first purges %s, which holds %s; whatever is not in the log is gone for good", arn.Name(target.Ref), depth(target))
+	}
+	return q
+}

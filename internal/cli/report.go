@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"encoding/csv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/cli/terminal"
+	"github.com/redrive-sqs/redrive/internal/safetext"
+	"github.com/redrive-sqs/redrive/internal/service"
+	"github.com/redrive-sqs/redrive/internal/triage/report"
+)
+
+const formatTable, formatLines, formatCSV = "table", "jsonl", "csv"
+
+func reportCommand(e *env) *cobra.Command {
+	var options report.Options
+	command := onRun(e, &cobra.Command{
+		Use:   "report DLQ-OR-ID",
+		Short: "Show what became of each message of a run",
+		Long: `Show what became of each message of a run, or of each queue of a sweep. The rows are
+in the journal, so give the --journal or --state-dir of the process that did the work.
+
+A queue means its latest run. For an earlier one, give its RUN from "redrive list".`,
+		Example: `  redrive report orders-dlq --outcome failed
+  redrive report orders-dlq --format csv > orders.csv`,
+		PreRunE: func(*cobra.Command, []string) error { return checkReport(e, &options) },
+	}, func(ctx context.Context, run *service.Run) error {
+		if err := run.Refresh(ctx); err != nil {
+			return err
+		}
+		status := run.Status
+		if status.WorkflowType == redrive.SweepWorkflow {
+			return reportSweep(e, status.Progress, options.Format)
+		}
+		results, err := run.Results(ctx)
+		if err != nil {
+			return printCountsOnly(e, run, err)
+		}
+		if !status.Progress.State.Ended() {
+			e.term.Notef("The run has not ended; these are the messages that it has settled so far.")
+		}
+		if status.DryRun {
+			e.term.Notef("This run was a dry run. For an earlier one, give its RUN from `redrive list`.")
+		}
+		return results.WriteReport(ctx, e.term.Out, options)
+	})
+	command.Flags().StringVar(&options.Format, "format", formatTable, "`table`, jsonl or csv; --json is jsonl")
+	command.Flags().StringVar(&options.Outcome, "outcome", "", "show only the messages with this `outcome`: "+strings.Join(report.Outcomes, ", "))
+	choices(command, "format", report.Formats...)
+	choices(command, "outcome", report.Outcomes...)
+	return command
+}
+
+func checkReport(e *env, options *report.Options) error {
+	switch {
+	case e.json && options.Format == formatCSV:
+		return usagef("--json is --format jsonl; give one format")
+	case e.json || options.Format == formatLines:
+		e.json, options.Format = true, formatLines
+	}
+	return usage(options.Validate())
+}
+
+// printCountsOnly is the result of a command that could not read the run's rows.
+func printCountsOnly(e *env, run *service.Run, why error) error {
+	e.term.Notef("Only counts can be shown: %v.", why)
+	return printProgress(e, run.Status.Progress)
+}
+
+func reportSweep(e *env, p redrive.Progress, format string) error {
+	switch format {
+	case formatLines:
+		for _, queue := range p.Queues {
+			if err := e.term.JSON(queue); err != nil {
+				return err
+			}
+		}
+	case formatCSV:
+		rows := terminal.QueueRows(p.Queues)
+		for i, row := range rows {
+			for column, cell := range row {
+				row[column] = safetext.Cell(cell)
+				if i == 0 {
+					row[column] = strings.ToLower(cell)
+				}
+			}
+		}
+		return csv.NewWriter(e.term.Out).WriteAll(rows)
+	default:
+		e.term.Summary(p)
+	}
+	return nil
+}

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redrive-sqs/redrive/internal/service"
+)
+
+func resumeCommand(e *env) *cobra.Command {
+	return onRun(e, &cobra.Command{
+		Use:   "resume DLQ-OR-ID",
+		Short: "Go on with a paused or interrupted run",
+		Long: `Go on with a run. If no process is running it, as after Ctrl-C or a crash with no
+Temporal configured, this command runs it and exits as "redrive start" does.`,
+		Example: `  redrive resume orders-dlq`,
+	}, func(ctx context.Context, run *service.Run) error {
+		if err := run.Controls().Resume(ctx); err != nil {
+			return err
+		} else if run.RunsHere() {
+			return followAndPrint(ctx, e, run, nil)
+		}
+		return printAccepted(ctx, e, run, "Resumed "+run.ID()+".")
+	})
+}

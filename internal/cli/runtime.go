@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/pprof"
+)
+
+func tuneRuntime() {
+	// With as few threads as cores, SQS's replies wait behind the long steps of a
+	// page. With more, the system's scheduler lets them in at once.
+	const fewestThreads = 8
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < fewestThreads {
+		runtime.GOMAXPROCS(fewestThreads)
+	}
+}
+
+// startProfile writes a CPU profile until stop is called, if REDRIVE_CPU_PROFILE names a file for it.
+func startProfile() (stop func(), err error) {
+	path := os.Getenv("REDRIVE_CPU_PROFILE")
+	if path == "" {
+		return func() {}, nil
+	}
+	file, err := os.Create(path)
+	if err == nil {
+		err = pprof.StartCPUProfile(file)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("REDRIVE_CPU_PROFILE: %w", err)
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		_ = file.Close() // The profile is already written.
+	}, nil
+}

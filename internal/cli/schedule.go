@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redrive-sqs/redrive/internal/service"
+	"github.com/redrive-sqs/redrive/starter"
+)
+
+func scheduleCommand(e *env) *cobra.Command {
+	return parentCommand("schedule", "Sweep many dead-letter queues at set times",
+		scheduleCreateCommand(e), scheduleListCommand(e), scheduleTriggerCommand(e),
+		scheduleControl(e, "pause", "Keep a schedule from starting sweeps; one that is running goes on", "Paused", service.Schedules.Pause),
+		scheduleControl(e, "resume", "Let a paused schedule start sweeps again", "Resumed", service.Schedules.Resume),
+		scheduleControl(e, "delete", "Delete a schedule; a sweep that is running goes on", "Deleted", service.Schedules.Delete),
+	)
+}
+
+func scheduleControl(e *env, verb, short, done string, control func(service.Schedules, context.Context, string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " NAME", Short: short, Example: "  redrive schedule " + verb + " nightly", Args: takes("NAME"),
+		RunE: e.action(func(ctx context.Context, args []string) error {
+			if err := control(e.service.Schedules, ctx, args[0]); err != nil {
+				return err
+			}
+			e.term.Printf("%s the schedule %s.", done, args[0])
+			return nil
+		}),
+	}
+}
+
+// listedSchedule is a schedule in JSON.
+type listedSchedule struct {
+	Name     string      `json:"name"`
+	Paused   bool        `json:"paused"`
+	Patterns []string    `json:"dlq"`
+	Next     []time.Time `json:"next"`
+	Last     *listedRun  `json:"last"`
+}
+
+func scheduleJSON(s starter.ScheduleStatus) listedSchedule {
+	schedule := listedSchedule{Name: s.Name, Paused: s.Paused, Patterns: s.Patterns, Next: s.Next}
+	if s.Last != nil {
+		schedule.Last = new(listed(*s.Last))
+	}
+	return schedule
+}
+
+func scheduleCells(s listedSchedule) []string {
+	next, last, outcome := "never", "never", ""
+	if s.Paused {
+		next = "paused"
+	} else if len(s.Next) > 0 {
+		next = stamp(s.Next[0])
+	}
+	if s.Last != nil {
+		p := s.Last.Progress
+		last, outcome = stamp(s.Last.StartedAt), string(p.State)
+		if p.State.Ended() {
+			outcome += fmt.Sprintf(": %d redriven, %d skipped, %d failed", p.Redriven, p.Skipped, p.Failed)
+			if p.Note != "" {
+				outcome += "; " + p.Note // It names the queues that were passed over.
+			}
+		}
+	}
+	return []string{s.Name, strings.Join(s.Patterns, " "), next, last, outcome}
+}
+
+func scheduleListCommand(e *env) *cobra.Command {
+	command := &cobra.Command{
+		Use: "list", Short: "List the schedules, with the next time and the last outcome", Args: takes(),
+		RunE: e.action(func(ctx context.Context, _ []string) error {
+			schedules, err := e.service.Schedules.List(ctx)
+			if err != nil {
+				return err
+			}
+			var rows []listedSchedule
+			for _, s := range schedules {
+				rows = append(rows, scheduleJSON(s))
+			}
+			return printList(e, rows, "There are no schedules.", scheduleCells, "NAME", "DLQS", "NEXT", "LAST", "OUTCOME")
+		}),
+	}
+	e.jsonFlag(command)
+	return command
+}
+
+func scheduleTriggerCommand(e *env) *cobra.Command {
+	var wait bool
+	command := &cobra.Command{
+		Use: "trigger NAME", Short: "Start a schedule's sweep now", Example: "  redrive schedule trigger nightly --wait", Args: takes("NAME"),
+		RunE: e.action(func(ctx context.Context, args []string) error {
+			run, err := e.service.Schedules.Trigger(ctx, args[0])
+			if err != nil {
+				return err
+			} else if wait {
+				return followAndPrint(ctx, e, run, nil)
+			}
+			return printDetached(ctx, e, run)
+		}),
+	}
+	command.Flags().BoolVar(&wait, "wait", false, "follow the sweep, and exit as start does")
+	e.jsonFlag(command)
+	return command
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redrive-sqs/redrive"
+)
+
+func startCommand(e *env) *cobra.Command {
+	var in redrive.Input
+	command := &cobra.Command{
+		Use:   "start DLQ",
+		Short: "Send a dead-letter queue's messages back",
+		Long: `Send each message of a DLQ back to the queue that it came from, and follow the run
+to its end. A queue is a name, a URL or an ARN.
+
+A message leaves the DLQ only once its destination has accepted it. With no Temporal
+configured Ctrl-C pauses the run, and after that or a crash the same command goes on.`,
+		Example: `  redrive start orders-dlq
+  redrive start orders-dlq --error 'timeout|503' --since 6h --rate 50
+  redrive start orders-dlq --to orders-sandbox --copy --bypass --max 10
+  redrive start orders-dlq --transform '.body.data.currency = "EUR"' --dry-run`,
+		Args:    takes("DLQ"),
+		PreRunE: func(command *cobra.Command, _ []string) error { return refuseZeroLimits(command, in.Options) },
+		RunE: e.action(func(ctx context.Context, args []string) error {
+			in.DLQ = args[0]
+			return runRedrive(ctx, e, in)
+		}),
+	}
+	redriveFlags(command, &in.Options)
+	e.launchFlags(command)
+	return command
+}
+
+func runRedrive(ctx context.Context, e *env, in redrive.Input) error {
+	plan, err := e.service.Planner.Redrive(ctx, in, e.detach)
+	if err == nil && !in.DryRun {
+		err = confirmRedrive(ctx, e, plan)
+	}
+	if err != nil {
+		return err
+	}
+	return startAndFollow(ctx, e, plan.Plan, dryRunDetails(e, in.Delivery, in.Show > 0))
+}

@@ -1,0 +1,103 @@
+// Package terminal writes a command's results to standard output, and its
+// progress, notes and questions to standard error. Whatever passes through it
+// is made safe for a terminal.
+package terminal
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"golang.org/x/term"
+
+	"github.com/redrive-sqs/redrive/internal/safetext"
+)
+
+// Terminal is not safe for concurrent use.
+type Terminal struct {
+	// Out takes results that are already safe.
+	Out io.Writer
+	err io.Writer
+	in  *bufio.Reader
+	// outWidth and errWidth give a terminal's columns, and 0 for anything else.
+	outWidth, errWidth func() int
+	interactive        bool
+	colour             bool
+
+	// liveLines is how many lines of the progress display are on the screen.
+	liveLines int
+	lastLine  string
+	// recentNotes has the latest notes, which are not repeated.
+	recentNotes []string
+}
+
+// New returns the terminal of the process.
+func New() *Terminal {
+	return &Terminal{
+		Out: os.Stdout, err: os.Stderr, in: bufio.NewReader(os.Stdin),
+		outWidth: widthOf(os.Stdout), errWidth: widthOf(os.Stderr),
+		interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())),
+		colour:      os.Getenv("NO_COLOR") == "",
+	}
+}
+
+func widthOf(f *os.File) func() int {
+	return func() int {
+		columns, _, err := term.GetSize(int(f.Fd()))
+		if err != nil || os.Getenv("TERM") == "dumb" {
+			return 0
+		}
+		return columns
+	}
+}
+
+// Width is the columns of standard output, or 0 if it is no terminal.
+func (t *Terminal) Width() int { return t.outWidth() }
+
+// Printf writes one line of the result.
+func (t *Terminal) Printf(format string, args ...any) {
+	t.ClearProgress()
+	_, _ = fmt.Fprintln(t.Out, safetext.Line(fmt.Sprintf(format, args...)))
+}
+
+// JSON writes a result as one line.
+func (t *Terminal) JSON(result any) error {
+	t.ClearProgress()
+	return safetext.NewJSONEncoder(t.Out).Encode(result)
+}
+
+// Notef writes one line to standard error.
+func (t *Terminal) Notef(format string, args ...any) {
+	t.ClearProgress()
+	t.write(safetext.Line(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// NoteOnce writes a note, unless it was written lately.
+func (t *Terminal) NoteOnce(note string) {
+	const remembered = 8
+	if note == "" || slices.Contains(t.recentNotes, note) {
+		return
+	}
+	t.recentNotes = append(t.recentNotes[max(0, len(t.recentNotes)-remembered):], note)
+	t.Notef("note: %s", note)
+}
+
+// write ignores failure: there is nowhere left to report it.
+func (t *Terminal) write(text string) { _, _ = io.WriteString(t.err, text) }
+
+// Interactive reports whether a person can answer a question.
+func (t *Terminal) Interactive() bool { return t.interactive }
+
+// Table writes rows under the first, which is their heading.
+func (t *Terminal) Table(rows [][]string) {
+	t.ClearProgress()
+	table := safetext.Table{Headings: rows[0], Always: len(rows[0]), AlignNumbers: true}
+	_ = table.Write(t.Out, func(visit func([]string) error) (err error) { // As in Printf, a failed write is not reported.
+		for i := 1; i < len(rows) && err == nil; i++ {
+			err = visit(rows[i])
+		}
+		return err
+	})
+}

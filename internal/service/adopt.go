@@ -1,0 +1,119 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/host"
+	"github.com/redrive-sqs/redrive/internal/poll"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// checkCanRun says why this process must not work on the run: it has another
+// journal, or its AWS settings do not reach the run's queue.
+func checkCanRun(ctx context.Context, run *Run) error {
+	queue, role := run.Status.Source, ""
+	if run.Status.Run != "" {
+		results, err := run.Results(ctx)
+		if err != nil {
+			return err
+		}
+		spec := results.stored.Spec
+		queue = cmp.Or(spec.Source.ARN, spec.Target.ARN)
+		if spec.Source.ARN == "" {
+			role = spec.Job.Options.ToRoleARN
+		}
+	} else if run.Status.WorkflowType == redrive.ReplayWorkflow {
+		return nil // It checks its target when it opens.
+	}
+	found, err := run.conn.queues.describe(ctx, queue, role, lookUpTimeout)
+	if err == nil && found.ARN != queue {
+		err = fmt.Errorf("they lead to %s", found.ARN)
+	}
+	if err != nil {
+		return fmt.Errorf("the run is bound to %s, which these AWS settings do not reach (%w); use the ones that started it", queue, err)
+	}
+	return nil
+}
+
+// adopt starts the run's local worker, unless another process has locked its task queue.
+func adopt(ctx context.Context, run *Run, config host.Config) error {
+	if err := checkCanRun(ctx, run); err != nil {
+		return err
+	}
+	if locked, err := run.worker.try(run.worker.file.TryLock); !locked {
+		return err
+	}
+	return run.worker.start(ctx, config)
+}
+
+// adoptToFinish starts a worker that carries out a pause, cancel or withdrawal of
+// a run whose own process has exited. The caller must close the run.
+func adoptToFinish(ctx context.Context, run *Run, config host.Config) error {
+	if !run.hasOwnTaskQueue() {
+		return nil
+	}
+	worker := run.conn.newWorker(run.Status.TaskQueue)
+	if locked, err := worker.try(worker.file.TryRLock); !locked {
+		return err
+	}
+	run.worker = worker
+	// A run whose queue was deleted must still be able to end.
+	if err := checkCanRun(ctx, run); err != nil && !errors.Is(err, transport.ErrNotFound) {
+		return fmt.Errorf("%w: %w", ErrUnsettled, err)
+	}
+	return worker.start(ctx, config)
+}
+
+// adoptAll runs every open run that has a task queue of its own and no process,
+// until ctx ends. It returns once their pages are settled.
+func adoptAll(ctx context.Context, c *connection, config host.Config) {
+	const mostRuns, retryAfter = 200, 30 * time.Second
+	var adopted sync.WaitGroup
+	defer adopted.Wait()
+	lastRefused := map[string]time.Time{}
+	poll.Until(ctx, time.Second, func() bool {
+		runs, err := Runs{c}.listed(ctx, mostRuns)
+		if err != nil && ctx.Err() == nil {
+			c.logger.Warn("The runs were not listed.", "error", err)
+		}
+		for _, run := range runs {
+			id := run.ID()
+			if run.ended() || time.Since(lastRefused[id]) < retryAfter || c.hasWorker(ownTaskQueue(id)) {
+				continue
+			}
+			delete(lastRefused, id)
+			run.worker = c.newWorker(ownTaskQueue(id))
+			err := run.Reload(ctx)
+			if err == nil && !run.ended() && run.hasOwnTaskQueue() {
+				err = adopt(ctx, run, config)
+			}
+			if err != nil && ctx.Err() == nil {
+				c.logger.Warn("A run with no process was not taken over.", "workflow_id", id, "error", err)
+				lastRefused[id] = time.Now()
+			}
+			adopted.Go(func() { stopWorkerAtEnd(ctx, run) })
+		}
+		return false
+	})
+}
+
+// stopWorkerAtEnd frees the run's lock once it ends, or at once if it was not
+// adopted. If the wait fails, the next look at the list adopts the run again.
+func stopWorkerAtEnd(ctx context.Context, run *Run) {
+	logger := run.conn.logger.With("workflow_id", run.ID())
+	if run.RunsHere() {
+		logger.Info("Took over a run.")
+		if progress, err := run.handle.Wait(ctx); err == nil {
+			logger.Info("A run ended.", "state", progress.State)
+		}
+	}
+	if err := run.worker.stop(); err != nil {
+		logger.Warn("A run's pages were not all settled.", "error", err)
+	}
+}

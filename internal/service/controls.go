@@ -1,0 +1,90 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redrive-sqs/redrive"
+)
+
+// settleTimeout covers finding that the run's worker is dead, and settling its pages.
+const settleTimeout = 90 * time.Second
+
+// ErrUnsettled means that a control was accepted, but cannot take effect from here.
+var ErrUnsettled = errors.New("the run cannot be settled from here")
+
+// Controls pause, resume and end one run.
+type Controls struct{ run *Run }
+
+// Controls returns the run's controls.
+func (r *Run) Controls() Controls { return Controls{r} }
+
+// Pause asks the run to pause. If it has no process, Pause settles it here, sends no message, and reports true.
+func (c Controls) Pause(ctx context.Context) (settled bool, err error) {
+	if err := call(ctx, c.run.handle.Pause); err != nil {
+		return false, err
+	}
+	return c.settle(ctx, isPausedOrEnded)
+}
+
+// PauseAndWait pauses a run that runs here. It reports whether the run paused or ended before ctx did.
+func (c Controls) PauseAndWait(ctx context.Context) bool {
+	_ = c.run.handle.Pause(ctx) // If this fails, the run has ended or the wait will time out.
+	return awaitState(ctx, c.run, isPausedOrEnded)
+}
+
+// Cancel asks the run to end, and settles it as [Controls.Pause] does.
+func (c Controls) Cancel(ctx context.Context) (settled bool, err error) {
+	if err := call(ctx, c.run.handle.Cancel); err != nil {
+		return false, err
+	}
+	return c.settle(ctx, redrive.State.Ended)
+}
+
+// Terminate ends the run at once, unsettled.
+func (c Controls) Terminate(ctx context.Context) error { return call(ctx, c.run.handle.Terminate) }
+
+// SetRate changes the messages sent a second. Zero lifts the limit.
+func (c Controls) SetRate(ctx context.Context, rate float64) error {
+	return call(ctx, func(ctx context.Context) error { return c.run.handle.SetRate(ctx, rate) })
+}
+
+// Resume goes on with the run. If it has no process, this one becomes its
+// worker: [Run.RunsHere] is then true, and the caller must follow it.
+func (c Controls) Resume(ctx context.Context) (err error) {
+	run, locked := c.run, false
+	if run.hasOwnTaskQueue() && !run.ended() {
+		run.worker = run.conn.newWorker(run.Status.TaskQueue)
+		locked, err = run.worker.lock(ctx)
+	}
+	if locked {
+		err = checkCanRun(ctx, run)
+	}
+	if err == nil {
+		err = call(ctx, run.handle.Resume)
+	}
+	if err != nil || !locked {
+		return err
+	}
+	run.conn.observer.Notef("Going on with the run %s.", run.ID())
+	return run.worker.start(ctx, ownRunConfig())
+}
+
+// settle carries out a pause or cancel with a worker that sends nothing. It reports false if the run has its own worker.
+func (c Controls) settle(ctx context.Context, wanted func(redrive.State) bool) (bool, error) {
+	config := ownRunConfig()
+	config.SettleOnly = true
+	defer c.run.Close()
+	if err := adoptToFinish(ctx, c.run, config); err != nil || !c.run.RunsHere() {
+		return false, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	if awaitState(waiting, c.run, wanted) {
+		return true, nil
+	}
+	return false, cmp.Or(ctx.Err(), fmt.Errorf("%w: it did not come to rest in %s", ErrUnsettled, settleTimeout))
+}

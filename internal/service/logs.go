@@ -1,0 +1,111 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/journal"
+)
+
+// Logs finds, lists and limits replay logs.
+type Logs struct{ conn *connection }
+
+// Log is a replay log as it stood when it was found.
+type Log struct {
+	Name      string           `json:"name"`
+	Entries   int64            `json:"entries"`
+	Bytes     int64            `json:"bytes"`
+	FirstID   string           `json:"first_id,omitempty"`
+	LastID    string           `json:"last_id,omitempty"`
+	CreatedAt time.Time        `json:"created_at"`
+	LastAt    time.Time        `json:"last_logged_at,omitzero"`
+	MaxAge    redrive.Duration `json:"max_age,omitempty"`
+	MaxBytes  int64            `json:"max_bytes,omitempty"`
+
+	journal *journal.Journal
+	stored  journal.Log
+}
+
+func entryID(id int64) string { return strconv.FormatInt(id, 10) }
+
+func newLog(j *journal.Journal, stored journal.Log) *Log {
+	log := &Log{
+		Name: stored.Name, Entries: stored.Entries(), Bytes: stored.Bytes, CreatedAt: stored.CreatedAt.UTC(),
+		MaxAge: redrive.Duration(stored.MaxAge), MaxBytes: stored.MaxBytes, journal: j, stored: stored,
+	}
+	if log.Entries > 0 {
+		log.FirstID, log.LastID, log.LastAt = entryID(stored.TrimmedID+1), entryID(stored.LastID), stored.LastAt.UTC()
+	}
+	return log
+}
+
+// Find returns the log of that name.
+func (ls Logs) Find(ctx context.Context, name string) (*Log, error) {
+	j, err := ls.conn.journals.existing(ctx)
+	if errors.Is(err, journal.ErrNotFound) {
+		return nil, fmt.Errorf("the log %q %w, as %s has no journal; check --state-dir and --journal", name, journal.ErrNotFound, ls.conn.StateDir)
+	} else if err != nil {
+		return nil, err
+	}
+	stored, err := j.Log(ctx, name)
+	return newLog(j, stored), err
+}
+
+// List returns every log, and none where there is no journal.
+func (ls Logs) List(ctx context.Context) (logs []*Log, err error) {
+	j, err := ls.conn.journals.existing(ctx)
+	if errors.Is(err, journal.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	all, err := j.Logs(ctx)
+	for _, stored := range all {
+		logs = append(logs, newLog(j, stored))
+	}
+	return logs, err
+}
+
+// Limit sets a log's limits, and creates it if need be. Nil keeps a limit, and 0 lifts it.
+func (ls Logs) Limit(ctx context.Context, name string, maxAge *redrive.Duration, maxBytes *int64) (*Log, error) {
+	if maxAge == nil && maxBytes == nil {
+		return nil, invalidf("no limit is given; pass --max-age, --max-bytes or both")
+	}
+	// A recording takes the same name and limits, so its validation applies.
+	given := redrive.RecordInput{Queue: "any", Log: name, MaxAge: valueOr(maxAge, 0), MaxBytes: valueOr(maxBytes, 0)}
+	if err := given.Validate(); err != nil {
+		return nil, invalid(err)
+	}
+	j, err := ls.conn.journals.create(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := j.EnsureLog(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	stored.MaxAge = time.Duration(valueOr(maxAge, redrive.Duration(stored.MaxAge)))
+	stored.MaxBytes = valueOr(maxBytes, stored.MaxBytes)
+	return newLog(j, stored), j.LimitLog(ctx, stored.ID, stored.Limits)
+}
+
+func valueOr[T any](value *T, otherwise T) T { return *cmp.Or(value, &otherwise) }
+
+// CountBefore returns how many entries Trim would delete.
+func (l *Log) CountBefore(ctx context.Context, before time.Time) (int64, error) {
+	last, err := l.journal.LastBefore(ctx, l.stored.ID, before)
+	return max(0, last-l.stored.TrimmedID), err
+}
+
+// Trim deletes the entries logged before a time, and returns how many.
+func (l *Log) Trim(ctx context.Context, before time.Time) (int64, error) {
+	return l.journal.TrimLog(ctx, l.stored.ID, before)
+}
+
+// Delete deletes the log with its entries and cursors.
+func (l *Log) Delete(ctx context.Context) error { return l.journal.DeleteLog(ctx, l.stored.ID) }

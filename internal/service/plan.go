@@ -1,0 +1,126 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/redrive-sqs/redrive/starter"
+)
+
+// Planner checks a request and binds it to its queues' ARNs, so that a front end
+// can show it and ask first. With detach, the run is left to a worker or to `serve`.
+type Planner struct{ conn *connection }
+
+// prepare makes the checks that come before any look at a queue.
+func (p Planner) prepare(ctx context.Context, detach bool) error {
+	if !p.conn.isEmbedded() {
+		return p.conn.connect(ctx)
+	}
+	if detach && p.conn.needsServe() {
+		return errors.New("--detach needs a process to leave the run to; start `redrive serve`, set TEMPORAL_ADDRESS, or drop --detach")
+	}
+	return nil
+}
+
+// Plan is a run that is ready to start.
+type Plan struct {
+	conn                  *connection
+	workflowID, journalID string
+	detach                bool
+	// exclusive refuses to join a run that a live process has, and replace cancels the open run first.
+	exclusive, replace bool
+	start              func(context.Context, *starter.Client) (*starter.Run, error)
+}
+
+// Start starts the run, or joins the same one if it is open. Unless the plan is
+// detached, the caller must follow the run and close it.
+func (p Plan) Start(ctx context.Context) (_ *Run, err error) {
+	c, run := p.conn, &Run{conn: p.conn}
+	defer func() {
+		if err != nil {
+			run.Close()
+		}
+	}()
+	taskQueue, locked := c.TaskQueue, false
+	if c.isEmbedded() {
+		taskQueue = ownTaskQueue(p.workflowID)
+		_, err = c.connectToWork(ctx, p.journalID)
+	}
+	if err == nil && p.replace {
+		err = p.cancelOpenRun(ctx)
+	}
+	// The lock is taken before the start, so that `serve` does not adopt the new run.
+	if err == nil && c.isEmbedded() && !p.detach {
+		run.worker = c.newWorker(taskQueue)
+		locked, err = run.worker.lock(ctx)
+	}
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	// A start that was cut short may or may not have happened, so from here only Follow heeds ctx.
+	ctx = context.WithoutCancel(ctx)
+	temporal := starter.New(c.temporal, starter.Options{TaskQueue: taskQueue})
+	run.handle, err = fetch(ctx, func(ctx context.Context) (*starter.Run, error) { return p.start(ctx, temporal) })
+	if open, isOpen := errors.AsType[*starter.AlreadyRunningError](err); isOpen {
+		run.handle, err = open.Run, p.join(ctx, open, locked)
+	}
+	if err == nil && locked {
+		err = run.worker.start(ctx, ownRunConfig())
+	}
+	return run, err
+}
+
+// join goes on with an open run, if it is the one that was asked for.
+func (p Plan) join(ctx context.Context, open *starter.AlreadyRunningError, locked bool) error {
+	run, err := Runs{p.conn}.load(ctx, open.Run)
+	switch {
+	case err != nil:
+		return err
+	case p.exclusive && (!locked || len(open.Differences) > 0):
+		return fmt.Errorf("one replay at a time feeds a target, and %w\nwait for it, go on with `redrive resume %s`, or pass --replace to cancel it", open, run.Name())
+	case len(open.Differences) > 0:
+		return otherOptionsError(run, open.Differences)
+	case locked:
+		if err := checkCanRun(ctx, run); err != nil {
+			return err
+		}
+	case !p.conn.isEmbedded() || p.conn.needsServe():
+		p.conn.observer.Notef("The run %s is already under way.", run.ID())
+		return nil
+	}
+	p.conn.observer.Notef("Going on with the run %s.", run.ID())
+	if err := call(ctx, run.handle.Resume); !errors.Is(err, starter.ErrEnded) {
+		return err
+	}
+	return nil
+}
+
+// otherOptionsError refuses a start whose options differ from those of the open run.
+func otherOptionsError(run *Run, differences []string) error {
+	name := run.Name()
+	next := fmt.Sprintf("go on with it by `redrive resume %s`, or end it by `redrive cancel %[1]s` and start again", name)
+	if slices.ContainsFunc(differences, func(difference string) bool { return strings.HasPrefix(difference, "rate is ") }) {
+		next = fmt.Sprintf("`redrive rate %s N` changes its rate without ending it\n%s", name, next)
+	}
+	return fmt.Errorf("the run %s has not ended, and has other options:\n%s\n%s", run.ID(), strings.Join(differences, "\n"), next)
+}
+
+// cancelOpenRun cancels the run that the plan replaces, if it is open, and waits for its end.
+func (p Plan) cancelOpenRun(ctx context.Context) error {
+	run, err := Runs{p.conn}.load(ctx, p.conn.starter().Run(p.workflowID))
+	if errors.Is(err, starter.ErrNotFound) || run.ended() {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	p.conn.observer.Notef("Cancelling the run %s, which this one replaces.", run.ID())
+	settled, err := run.Controls().Cancel(ctx)
+	if settled || (err != nil && !errors.Is(err, starter.ErrEnded)) {
+		return err
+	}
+	return run.Follow(ctx)
+}

@@ -1,0 +1,154 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/pipeline"
+	"github.com/redrive-sqs/redrive/internal/selection"
+	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/starter"
+	"github.com/redrive-sqs/redrive/transport/sqs"
+)
+
+// RedrivePlan is a redrive, a copy, a discard or a dry run of a DLQ.
+type RedrivePlan struct {
+	Plan
+	Input redrive.Input
+	// Target is zero if each message goes to its origin.
+	DLQ, Target Queue
+}
+
+// Redrive plans a run on a DLQ.
+func (p Planner) Redrive(ctx context.Context, in redrive.Input, detach bool) (*RedrivePlan, error) {
+	if err := invalid(selection.ValidateRedrive(in), checkQueue("the DLQ", in.DLQ), checkTarget(in.Delivery)); err != nil {
+		return nil, err
+	}
+	if err := p.prepare(ctx, detach); err != nil {
+		return nil, err
+	}
+	dlq, err := p.conn.queues.resolve(ctx, "dlq", in.DLQ, "")
+	if err != nil {
+		return nil, err
+	}
+	target, err := p.conn.queues.resolveTarget(ctx, in.Delivery)
+	if err != nil {
+		return nil, err
+	}
+	in.DLQ, in.ToQueue = dlq.Ref, target.Ref
+	if err := in.Validate(); err != nil {
+		return nil, invalid(err) // Two names have turned out to be one queue.
+	}
+	if !in.DryRun && in.RequeueSkipped && isFIFO(in.DLQ) {
+		p.conn.observer.NoteOnce(wire.RequeueWarning)
+	}
+	return &RedrivePlan{planOf(p.conn, in, detach), in, dlq, target}, nil
+}
+
+func planOf(c *connection, in redrive.Input, detach bool) Plan {
+	return Plan{
+		conn: c, workflowID: wire.WorkflowID(wire.KindRedrive, in.DLQ), journalID: in.JournalID, detach: detach,
+		start: func(ctx context.Context, c *starter.Client) (*starter.Run, error) { return c.Start(ctx, in) },
+	}
+}
+
+// Check refuses what the run would, as far as this machine can know, so that
+// nobody agrees to it in vain. It reports whether Start would join an open run.
+func (p *RedrivePlan) Check(ctx context.Context) (joins bool, err error) {
+	c, in := p.conn, p.Input
+	if c.isEmbedded() {
+		// The binary's own worker has no predicates.
+		if _, err := selection.Compile(in.Selection, time.Now(), nil); err != nil {
+			return false, err
+		}
+	}
+	err = pipeline.CheckRedrivePolicy(p.DLQ.Queue, in.Options, !SelectsAll(in.Selection))
+	if err != nil || (c.neverStarted() && in.JournalID == "") {
+		return false, err
+	}
+	if c.isEmbedded() {
+		if _, err := c.connectToWork(ctx, in.JournalID); err != nil {
+			return false, err
+		}
+	}
+	err = call(ctx, func(ctx context.Context) error { return c.starter().CheckNotRunning(ctx, in) })
+	if open, isOpen := errors.AsType[*starter.AlreadyRunningError](err); isOpen {
+		return true, p.checkJoin(ctx, open)
+	} else if err != nil {
+		return false, err
+	}
+	return false, p.checkDLQIsFree(ctx)
+}
+
+func (p *RedrivePlan) checkJoin(ctx context.Context, open *starter.AlreadyRunningError) error {
+	run, err := Runs{p.conn}.load(ctx, open.Run)
+	switch {
+	case err != nil:
+		return err
+	case len(open.Differences) > 0:
+		return otherOptionsError(run, open.Differences)
+	case run.HasNoWorker() && !p.detach:
+		return checkCanRun(ctx, run)
+	}
+	return nil
+}
+
+// checkDLQIsFree looks for a run that has the DLQ under another workflow id, such as a recording.
+func (p *RedrivePlan) checkDLQIsFree(ctx context.Context) error {
+	const mostRuns = 200
+	// Starting a run needs no right to list them, and the run checks this again.
+	runs, _ := Runs{p.conn}.listed(ctx, mostRuns)
+	for _, run := range runs {
+		listed := run.Status
+		sameJournal := listed.JournalID != "" && (p.journalID == "" || p.journalID == listed.JournalID)
+		if listed.Source != p.DLQ.Ref || !sameJournal || run.ended() || listed.WorkflowType == redrive.SweepWorkflow {
+			continue
+		}
+		if run.Reload(ctx) == nil && !run.ended() {
+			return fmt.Errorf("the run %s is already working on %s; wait for it, or end it with `redrive cancel %[1]s`", run.ID(), arn.Name(p.DLQ.Ref))
+		}
+	}
+	return ctx.Err()
+}
+
+// Sources lists the ARNs of the queues whose redrive policy names the DLQ. known is false if that cannot be read from here.
+func (p *RedrivePlan) Sources(ctx context.Context) (sources []string, known bool) {
+	if !p.DLQ.Known {
+		return nil, false
+	}
+	sources, err := lookUp(ctx, p.conn.queues, optionalLookUpTimeout, func(ctx context.Context, via *sqs.Transport) ([]string, error) {
+		return via.Sources(ctx, p.DLQ.Queue)
+	})
+	return sources, err == nil
+}
+
+// CanCount is false if a count would use up the receives that the DLQ's own redrive policy allows.
+func (p *RedrivePlan) CanCount() bool { return p.DLQ.DeadLetterARN == "" || p.Input.AcceptReceiveCount }
+
+// Count makes a dry run of the plan, and returns its result. If ctx ends it
+// cancels the dry run, which would otherwise keep the next start out.
+func (p *RedrivePlan) Count(ctx context.Context) (redrive.Progress, error) {
+	in := p.Input
+	in.DryRun = true
+	in.Rate, in.MaxTargetDepth, in.CountLag, in.HaltOnBounce = 0, 0, 0, 0
+	run, err := planOf(p.conn, in, p.detach).Start(ctx)
+	if err != nil {
+		return redrive.Progress{}, err
+	}
+	defer run.Close()
+	err = run.Follow(ctx)
+	if _, interrupted := errors.AsType[*InterruptedError](err); interrupted {
+		p.conn.observer.Notef("Ending the count. Nothing was sent or deleted.")
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+		defer cancel()
+		_ = run.handle.Cancel(ctx) // If this fails, the run has ended or the wait will time out.
+		if !awaitState(ctx, run, redrive.State.Ended) {
+			p.conn.observer.Notef("The count has not ended; `redrive cancel %s` ends it.", run.Name())
+		}
+	}
+	return run.Status.Progress, err
+}

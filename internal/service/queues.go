@@ -1,0 +1,117 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/poll"
+	"github.com/redrive-sqs/redrive/transport"
+	"github.com/redrive-sqs/redrive/transport/sqs"
+)
+
+const (
+	lookUpTimeout = 20 * time.Second
+	// optionalLookUpTimeout is for a look-up that a worker can do instead. Where
+	// there are no credentials, the SDK spends seconds searching for them.
+	optionalLookUpTimeout = 4 * time.Second
+)
+
+// Queue is a queue that a request names.
+type Queue struct {
+	// Ref is its ARN if it is Known, and otherwise what was typed.
+	Ref string
+	// Known is false when this machine could not look it up, and a worker will.
+	Known bool
+	transport.Queue
+}
+
+// queues looks queues up with this process's AWS settings.
+type queues struct {
+	// transport may wait for an MFA code, so call it before a timeout starts.
+	transport func() (*sqs.Transport, error)
+	// overridesPlace is set when the settings name a region or a profile, which a cluster's workers would not know of.
+	onCluster, overridesPlace bool
+}
+
+// resolveTarget looks up to_queue. It returns the zero Queue if there is none.
+func (q queues) resolveTarget(ctx context.Context, d redrive.Delivery) (Queue, error) {
+	if d.ToQueue == "" {
+		return Queue{}, nil
+	}
+	return q.resolve(ctx, toOption, d.ToQueue, d.ToRoleARN)
+}
+
+// resolve looks up the queue that an option names, as the role if there is one.
+// With a cluster only the workers need credentials, so it then fails only for a
+// queue that does not exist, or a name that a worker would look up elsewhere.
+func (q queues) resolve(ctx context.Context, option, ref, role string) (Queue, error) {
+	timeout := lookUpTimeout
+	if q.onCluster {
+		timeout = optionalLookUpTimeout
+	}
+	found, err := q.describe(ctx, ref, role, timeout)
+	name, malformed := arn.Parse(ref)
+	switch {
+	case err == nil:
+		return Queue{Ref: found.ARN, Known: true, Queue: found}, nil
+	case errors.Is(err, transport.ErrNotFound):
+		return Queue{}, fmt.Errorf("%s: %w; check the name, the region and the account", option, err)
+	case q.onCluster && q.overridesPlace && malformed == nil && name.Region == "":
+		return Queue{}, fmt.Errorf("%s: %w; a worker would look the name up without --region and --profile, so give the queue's URL or ARN", option, err)
+	case q.onCluster:
+		return Queue{Ref: ref}, ctx.Err()
+	case errors.Is(err, transport.ErrDenied):
+		return Queue{}, fmt.Errorf("%s: %w; check the rights of these credentials (docs/iam.md)", option, err)
+	case errors.Is(err, transport.ErrUnavailable):
+		return Queue{}, fmt.Errorf("%s: %w; check the network and AWS_ENDPOINT_URL", option, err)
+	default:
+		return Queue{}, fmt.Errorf("%s: %w", option, err)
+	}
+}
+
+// describe tries again after an error that may pass, and returns the last try's result.
+func (q queues) describe(ctx context.Context, ref, role string, timeout time.Duration) (queue transport.Queue, err error) {
+	const mostTries, between = 4, 250 * time.Millisecond
+	own, err := q.transport()
+	if err != nil {
+		return queue, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	tries := 0
+	poll.Until(ctx, between, func() bool {
+		tries++
+		queue, err = describeOnce(ctx, own, ref, role)
+		return err == nil || tries == mostTries || (transport.Definite(err) && !errors.Is(err, transport.ErrUnavailable))
+	})
+	return queue, err
+}
+
+func describeOnce(ctx context.Context, own *sqs.Transport, ref, role string) (transport.Queue, error) {
+	if role == "" {
+		return own.Describe(ctx, ref)
+	}
+	via, err := own.AssumeRole(ctx, role)
+	if err != nil {
+		return transport.Queue{}, err
+	}
+	return via.Describe(ctx, ref)
+}
+
+// lookUp calls AWS within the timeout.
+func lookUp[T any](ctx context.Context, q queues, timeout time.Duration, get func(context.Context, *sqs.Transport) ([]T, error)) ([]T, error) {
+	via, err := q.transport()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return get(ctx, via)
+}
+
+func isFIFO(queue string) bool { return strings.HasSuffix(arn.Name(queue), ".fifo") }

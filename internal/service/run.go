@@ -1,0 +1,106 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/starter"
+)
+
+// Run is one redrive, replay, recording or sweep. It is not safe for concurrent use.
+type Run struct {
+	// Status is as of the last look. Refresh and Follow update it.
+	Status starter.Status
+
+	conn   *connection
+	handle *starter.Run
+	// worker is nil unless this process runs the run, or would take it over.
+	worker *localWorker
+}
+
+// ID is the Temporal workflow id.
+func (r *Run) ID() string { return r.handle.ID() }
+
+// Name is what a person would type to name the run.
+func (r *Run) Name() string {
+	if s := r.Status; s.Source != "" && (s.WorkflowType == redrive.RedriveWorkflow || s.WorkflowType == redrive.RecordWorkflow) {
+		return arn.Name(s.Source)
+	}
+	return r.ID()
+}
+
+// RunsHere reports whether this process is the run's worker.
+func (r *Run) RunsHere() bool { return r.worker.isRunning() }
+
+// HasNoWorker reports whether the run is open in embedded mode, and no process runs it.
+func (r *Run) HasNoWorker() bool {
+	return r.conn.isEmbedded() && !r.ended() && !r.conn.hasWorker(r.Status.TaskQueue)
+}
+
+// WaitsForServe reports whether only `redrive serve` can run it, and that is not running.
+func (r *Run) WaitsForServe() bool { return r.HasNoWorker() && !r.hasOwnTaskQueue() }
+
+// Close stops this process's worker for the run, if there is one. It may be repeated.
+func (r *Run) Close() { r.worker.close() }
+
+func (r *Run) ended() bool { return r.Status.Progress.State.Ended() }
+
+// hasOwnTaskQueue is false for the runs that only `serve` or a cluster's workers run.
+func (r *Run) hasOwnTaskQueue() bool {
+	return r.conn.isEmbedded() && r.Status.TaskQueue == ownTaskQueue(r.ID())
+}
+
+// Reload reads the status as of the run's last change of state. It asks no worker.
+func (r *Run) Reload(ctx context.Context) error {
+	status, err := fetch(ctx, r.handle.LastKnown)
+	if err == nil {
+		r.Status = status
+	}
+	return err
+}
+
+// Refresh sets Status to the best that can be known without running the run.
+func (r *Run) Refresh(ctx context.Context) error {
+	err := r.Reload(ctx)
+	status := r.Status
+	if err == nil && !r.HasNoWorker() {
+		status, err = fetch(ctx, r.handle.Status)
+	}
+	if err == nil {
+		r.setStatus(ctx, status)
+	}
+	return err
+}
+
+// setStatus gives a stale status the journal's counts, and a note that fits embedded mode.
+func (r *Run) setStatus(ctx context.Context, status starter.Status) {
+	r.Status = status
+	if !status.Stale {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	p := &r.Status.Progress
+	if results, err := r.Results(ctx); err == nil {
+		if counts, err := results.journal.Counts(ctx, results.stored); err == nil {
+			p.Counts, p.EstimatedTotal = counts, max(p.EstimatedTotal, counts.Scanned)
+		}
+	}
+	if !r.conn.isEmbedded() || r.ended() {
+		return
+	}
+	p.Rate = 0
+	switch {
+	case !r.HasNoWorker():
+		p.Note = "" // Its process is starting, or busy.
+	case !r.hasOwnTaskQueue():
+		p.Note = "only `redrive serve` runs this, and it is not running"
+	case p.State == redrive.StatePaused:
+		p.Note = fmt.Sprintf("no process is running it; `redrive resume %s` goes on", r.Name())
+	default:
+		p.Note = fmt.Sprintf("interrupted: no process is running it; `redrive resume %[1]s` goes on, and `redrive cancel %[1]s` ends it", r.Name())
+	}
+}

@@ -1,0 +1,79 @@
+// Package service holds what a user can do with Redrive, as typed calls. A front
+// end parses a request, calls it, and shows the result.
+package service
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+
+	sdkworker "go.temporal.io/sdk/worker"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/journal"
+	"github.com/redrive-sqs/redrive/transport/sqs"
+)
+
+// JournalSchema is the version of the journal's tables that this build writes.
+const JournalSchema = journal.SchemaVersion
+
+// Settings say where state lives, and how AWS is reached. Empty ones come from the environment.
+type Settings struct {
+	StateDir, JournalURL, TaskQueue string
+	AWS                             sqs.Settings
+}
+
+// Observer is told what happens while a call is at work.
+type Observer interface {
+	Notef(format string, args ...any)
+	// NoteOnce takes a note that may be empty, or a repeat of an earlier one.
+	NoteOnce(note string)
+	ShowProgress(redrive.Progress)
+	ClearProgress()
+}
+
+// Service groups the calls by subject. They share one connection to Temporal,
+// the journal and AWS, and each of those is opened when it is first needed.
+type Service struct {
+	Planner   Planner
+	Runs      Runs
+	Logs      Logs
+	Schedules Schedules
+	Workers   Workers
+
+	conn *connection
+}
+
+// Open reads and checks the configuration. The caller must close the service.
+func Open(ctx context.Context, settings Settings, observer Observer) (*Service, error) {
+	c, err := newConnection(ctx, settings, observer)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	// Otherwise the SDK would hash the whole executable to name its build.
+	sdkworker.SetBinaryChecksum("redrive-" + Version())
+	return &Service{Planner{c}, Runs{c}, Logs{c}, Schedules{c}, Workers{c}, c}, nil
+}
+
+// Close closes what was opened. Every [Run] must have been closed first.
+func (s *Service) Close() error {
+	var failures []error
+	if s.conn.temporal != nil {
+		s.conn.temporal.Close()
+	}
+	if j := s.conn.journals.opened; j != nil {
+		failures = append(failures, j.Close())
+	}
+	if s.conn.server != nil {
+		failures = append(failures, s.conn.server.Close())
+	}
+	return errors.Join(failures...)
+}
+
+// Version is the version of this build.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
