@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
@@ -23,46 +24,46 @@ func (e *Engine) Ack(ctx context.Context, ref wire.Page) (result wire.Settled, e
 		if p.Reserved == nil {
 			p.Place = ref.Place
 		}
-		result, err = s.settle(ctx, p, ref.GiveUp)
+		result, err = closePage(ctx, s, p, ref.GiveUp)
 		return err
 	})
 	return result, err
 }
 
-// settleIfOurs closes a page unless another worker has touched it since this one.
-func (e *Engine) settleIfOurs(ctx context.Context, ref wire.Page) error {
+// closeIfOurs closes a page unless another worker has touched it since this one.
+func (e *Engine) closeIfOurs(ctx context.Context, ref wire.Page) error {
 	s, err := e.join(ctx, ref.Run)
 	if err != nil {
 		return err
 	}
-	defer s.leave()
-	p := s.takePage(ref.Number)
+	defer s.heartbeat.stepEnded()
+	p := s.pages.take(ref.Number)
 	if p.Reserved == nil || slices.ContainsFunc(p.Entries, func(e journal.Entry) bool { return e.State == journal.Sending }) {
 		return nil
 	}
 	if current, err := s.journal.Current(ctx, p); err != nil || !current {
 		return err
 	}
-	if _, err = s.settle(ctx, p, false); errors.Is(err, journal.ErrFenced) {
+	if _, err = closePage(ctx, s, p, false); errors.Is(err, journal.ErrFenced) {
 		return nil
 	}
 	return err
 }
 
-func (s *session) settle(ctx context.Context, p *journal.Page, giveUp bool) (wire.Settled, error) {
+func closePage(ctx context.Context, s *session, p *journal.Page, giveUp bool) (wire.Settled, error) {
 	// What a cursor has not reached is neither skipped nor failed yet.
-	unreached, err := s.offCursor(ctx, p)
+	unreached, err := detached(ctx, s.source, p)
 	if err != nil {
 		return wire.Settled{}, err
 	}
 	p.DoubtSends()
-	s.keepOrder(p)
+	s.order.enforce(p)
 	for i := range p.Entries {
 		if state := p.Entries[i].State; state == journal.Reserved || state == journal.Prepared || (unreached && state == journal.Staying) {
 			p.Change(journal.Change{Index: i, State: journal.Released})
 		}
 	}
-	s.keepOrder(p)
+	s.order.enforce(p)
 	// This commit fences out a stray Publish before anything is released. Without a journal none can send.
 	stop := s.save(ctx, p)
 	if stop != nil && Kind(stop) != wire.ErrStop {
@@ -70,18 +71,18 @@ func (s *session) settle(ctx context.Context, p *journal.Page, giveUp bool) (wir
 	}
 	unwritable := stop != nil
 
-	_, err = s.ackPublished(ctx, p)
-	if err == nil || final(err) {
-		err = cmp.Or(err, s.releaseUnsettled(ctx, p, unwritable))
+	_, err = ackPublished(ctx, s.leases, p)
+	if err == nil || endpoint.Final(err) {
+		err = cmp.Or(err, releaseUnsettled(ctx, s.leases, p, unwritable))
 	}
-	if err != nil && !final(err) && !giveUp {
-		return wire.Settled{}, advise(s.sourceOption(), err)
-	} else if final(err) {
-		stop = advise(s.sourceOption(), err)
+	if err != nil && !endpoint.Final(err) && !giveUp {
+		return wire.Settled{}, advise(s.sourceOption, err)
+	} else if endpoint.Final(err) {
+		stop = advise(s.sourceOption, err)
 	}
 
 	result := p.Tally()
-	result.TargetDown = s.breakers.anyOpen()
+	result.TargetDown = s.targets.anyDown()
 	if stop != nil {
 		result.Stop = stop.Error()
 	}
@@ -91,7 +92,7 @@ func (s *session) settle(ctx context.Context, p *journal.Page, giveUp bool) (wir
 	err = persist(ctx, func(ctx context.Context) error { return s.journal.ClosePage(ctx, p, result) })
 	if errors.Is(err, journal.ErrUnwritable) {
 		result.Stop = err.Error()
-		_ = s.releaseUnsettled(ctx, p, true) // The run is failing already, and a lease ends by itself.
+		_ = releaseUnsettled(ctx, s.leases, p, true) // The run is failing already, and a lease ends by itself.
 		return result, nil
 	}
 	return result, err
@@ -99,16 +100,16 @@ func (s *session) settle(ctx context.Context, p *journal.Page, giveUp bool) (wir
 
 // ackPublished deletes the originals of what was published, and returns how
 // many. One whose receipt is stale stays owed: it is deleted when it comes again.
-func (s *session) ackPublished(ctx context.Context, p *journal.Page) (acked int, failure error) {
+func ackPublished(ctx context.Context, l leases, p *journal.Page) (acked int, failure error) {
 	indexes, receipts := receiptsOf(p, p.OwesAck)
-	for n, result := range s.onReceipts(ctx, p.Number, s.ackCall(), receipts) {
+	for n, result := range l.ack(ctx, p.Number, receipts) {
 		i := indexes[n]
 		if result.err == nil {
 			// After a lapse the receipt may be superseded, and then the delete only seems to work.
 			p.Suspect = p.Suspect || p.Entries[i].Lapsed(result.answered)
 			p.Change(journal.Change{Index: i, State: journal.Acked})
 			acked++
-		} else if !over(result.err) {
+		} else if !receiptUsedUp(result.err) {
 			failure = result.err
 		}
 	}
@@ -117,13 +118,13 @@ func (s *session) ackPublished(ctx context.Context, p *journal.Page) (acked int,
 
 // releaseUnsettled shows again what the page does not keep. With no journal to
 // remember holds in, that is everything.
-func (s *session) releaseUnsettled(ctx context.Context, p *journal.Page, everything bool) error {
+func releaseUnsettled(ctx context.Context, l leases, p *journal.Page, everything bool) error {
 	now := time.Now()
 	_, receipts := receiptsOf(p, func(e *journal.Entry) bool {
-		return e.LogID == 0 && !e.Lapsed(now) && (e.State == journal.Released || p.OwesAck(e) || (everything && p.Stays(e)))
+		return !e.Lapsed(now) && (e.State == journal.Released || p.OwesAck(e) || (everything && p.Stays(e)))
 	})
-	for _, result := range s.onReceipts(ctx, p.Number, s.releaseCall(), receipts) {
-		if !over(result.err) {
+	for _, result := range l.release(ctx, p.Number, receipts) {
+		if !receiptUsedUp(result.err) {
 			return result.err
 		}
 	}
@@ -132,7 +133,7 @@ func (s *session) releaseUnsettled(ctx context.Context, p *journal.Page, everyth
 
 func receiptsOf(p *journal.Page, wanted func(*journal.Entry) bool) (indexes []int, receipts []string) {
 	for i := range p.Entries {
-		if e := &p.Entries[i]; wanted(e) {
+		if e := &p.Entries[i]; e.Message.Receipt != "" && wanted(e) {
 			indexes, receipts = append(indexes, i), append(receipts, e.Message.Receipt)
 		}
 	}

@@ -3,8 +3,8 @@ package pipeline
 import (
 	"slices"
 
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/journal"
-	"github.com/redrive-sqs/redrive/transport"
 )
 
 // backlog is what a page has yet to send. Where order matters, only the first
@@ -14,33 +14,25 @@ type backlog struct {
 	// ready has the entries that may go now, by target; order has its keys.
 	ready map[string][]int
 	order []string
-	// behind links an entry to the next of its group.
+	// behind links an entry to the next of its group, and last has the last of each group.
 	behind map[int]int
-	// alone are entries of a batch that was refused as a whole.
+	last   map[string]int
+	// alone are entries that may have made a whole batch fail.
 	alone map[int]bool
 }
 
-func newBacklog(p *journal.Page, indexes []int, ordered bool) backlog {
-	b := backlog{entries: p.Entries, ready: map[string][]int{}, behind: map[int]int{}, alone: map[int]bool{}}
-	last := map[string]int{}
-	for _, i := range indexes {
-		if !ordered {
-			b.add(i)
-			continue
-		}
-		e := &p.Entries[i]
-		group := e.Message.Group
-		if e.LogID != 0 {
-			group = e.Plan.Edit.Group // A log has no groups of its own, and a transform may give them.
-		}
-		if before, ok := last[group]; ok {
-			b.behind[before] = i
-		} else {
-			b.add(i)
-		}
-		last[group] = i
+func newBacklog(entries []journal.Entry) backlog {
+	return backlog{entries: entries, ready: map[string][]int{}, behind: map[int]int{}, last: map[string]int{}, alone: map[int]bool{}}
+}
+
+// addBehind adds an entry that must wait for the earlier ones of its group.
+func (b *backlog) addBehind(index int, group string) {
+	if before, ok := b.last[group]; ok {
+		b.behind[before] = index
+	} else {
+		b.add(index)
 	}
-	return b
+	b.last[group] = index
 }
 
 func (b *backlog) empty() bool { return len(b.order) == 0 }
@@ -75,10 +67,11 @@ func (b *backlog) dropAfter(index int) {
 
 func (b *backlog) nextTarget() string { return b.order[0] }
 
-// pick chooses the next batch for nextTarget: within the size limit and, for a
-// FIFO target, with no two messages of one group, since an entry can fail alone.
-func (b *backlog) pick(most int, fifo bool) []int {
-	const lookAhead = 4 * transport.MaxBatch
+// pick chooses the next batch for nextTarget: within its limits and, for an
+// ordered one, with no two messages of one group, since an entry can fail alone.
+func (b *backlog) pick(to endpoint.Target, most int) []int {
+	most = min(most, to.MaxBatch)
+	lookAhead := 4 * to.MaxBatch
 	ready := b.ready[b.nextTarget()]
 	if b.alone[ready[0]] {
 		return []int{ready[0]}
@@ -88,11 +81,11 @@ func (b *backlog) pick(most int, fifo bool) []int {
 	for _, i := range ready[:min(len(ready), lookAhead)] {
 		plan := &b.entries[i].Plan
 		sameGroup := func(other int) bool { return b.entries[other].Plan.Edit.Group == plan.Edit.Group }
-		if b.alone[i] || (fifo && slices.ContainsFunc(picked, sameGroup)) {
+		if b.alone[i] || (to.Ordered && slices.ContainsFunc(picked, sameGroup)) {
 			continue
 		}
 		size += plan.Edit.Size
-		if len(picked) == most || (size > transport.MaxBatchBytes && len(picked) > 0) {
+		if len(picked) == most || (size > to.MaxBatchBytes && len(picked) > 0) {
 			break
 		}
 		picked = append(picked, i)
@@ -115,7 +108,8 @@ func (b *backlog) remove(picked []int) {
 	passed := slices.DeleteFunc(slices.Clone(ready[:span]), func(i int) bool { return slices.Contains(picked, i) })
 	ready = ready[span-len(passed):]
 	copy(ready, passed)
-	if b.ready[target] = ready; len(ready) == 0 {
+	b.ready[target] = ready
+	if len(ready) == 0 {
 		b.order = b.order[1:]
 	}
 }

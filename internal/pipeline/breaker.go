@@ -108,32 +108,3 @@ func (b *breaker) explains(id string, doubts int) bool {
 	defer b.mu.Unlock()
 	return len(b.doubts) > 1 && b.doubts[id] >= doubts
 }
-
-// breakers has the breaker of each target that a run has sent to.
-type breakers struct {
-	mu       sync.Mutex
-	byTarget map[string]*breaker
-}
-
-func (all *breakers) of(target string) *breaker {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if all.byTarget == nil {
-		all.byTarget = map[string]*breaker{}
-	}
-	if all.byTarget[target] == nil {
-		all.byTarget[target] = &breaker{}
-	}
-	return all.byTarget[target]
-}
-
-func (all *breakers) anyOpen() bool {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for _, b := range all.byTarget {
-		if b.open() != nil {
-			return true
-		}
-	}
-	return false
-}

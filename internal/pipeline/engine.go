@@ -1,5 +1,5 @@
-// Package pipeline moves pages of messages from a source to a sink, each a
-// queue or a log. Its steps are plain functions that know nothing of Temporal,
+// Package pipeline moves pages of messages from a source to its sinks. Its
+// steps are plain functions that know nothing of Temporal,
 // and each does only what the journal shows is still to do.
 package pipeline
 
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/wire"
@@ -40,12 +41,16 @@ type Engine struct {
 	draining bool
 
 	closed     chan struct{}
-	attendants sync.WaitGroup
+	heartbeats sync.WaitGroup
 }
 
 // New returns an engine, which must be closed.
 func New(config Config) *Engine {
 	return &Engine{Config: config, worker: rand.Text(), sessions: map[string]*session{}, closed: make(chan struct{})}
+}
+
+func (e *Engine) access() endpoint.Access {
+	return endpoint.Access{Transport: e.Transport, Allow: e.Allow}
 }
 
 // Drain makes every step stop receiving and sending, record what it did, and return.
@@ -54,7 +59,7 @@ func (e *Engine) Drain() {
 	defer e.mu.Unlock()
 	e.draining = true
 	for _, s := range e.sessions {
-		s.haltBelow(everyPage)
+		s.halts.haltBelow(everyPage)
 	}
 }
 
@@ -65,7 +70,7 @@ func (e *Engine) Close(ctx context.Context) error {
 	e.mu.Lock()
 	var pages []wire.Page
 	for name, s := range e.sessions {
-		for _, number := range s.cachedPages() {
+		for _, number := range s.pages.numbers() {
 			pages = append(pages, wire.Page{Run: name, Number: number})
 		}
 	}
@@ -74,22 +79,22 @@ func (e *Engine) Close(ctx context.Context) error {
 	failures := make([]error, len(pages))
 	var settling sync.WaitGroup
 	for i, page := range pages {
-		settling.Go(func() { failures[i] = e.settleIfOurs(ctx, page) })
+		settling.Go(func() { failures[i] = e.closeIfOurs(ctx, page) })
 	}
 	settling.Wait()
 	close(e.closed)
-	e.attendants.Wait()
+	e.heartbeats.Wait()
 	return errors.Join(failures...)
 }
 
-// join returns the run's session, which lives at least until leave is called.
+// join returns the run's session, which lives at least until its heartbeat hears that the step has ended.
 func (e *Engine) join(ctx context.Context, run string) (*session, error) {
 	s, err := e.sessionFor(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.awaitOrders(ctx); err != nil {
-		s.leave()
+	if err := s.heartbeat.awaitAssignment(ctx, e.closed); err != nil {
+		s.heartbeat.stepEnded()
 		return nil, err
 	}
 	return s, nil
@@ -102,12 +107,12 @@ func (e *Engine) sessionFor(ctx context.Context, name string) (*session, error) 
 		if e.sessions[name] == nil && fresh != nil {
 			e.sessions[name] = fresh
 			if e.draining || e.SettleOnly {
-				fresh.haltBelow(everyPage)
+				fresh.halts.haltBelow(everyPage)
 			}
-			e.attendants.Go(fresh.attend)
+			e.heartbeats.Go(func() { fresh.heartbeat.run(e.closed, func() bool { return e.expire(fresh) }) })
 		}
 		if s := e.sessions[name]; s != nil {
-			s.enter()
+			s.heartbeat.stepBegan()
 			e.mu.Unlock()
 			return s, nil
 		}
@@ -123,11 +128,12 @@ func (e *Engine) sessionFor(ctx context.Context, name string) (*session, error) 
 	}
 }
 
-// retire forgets a session, unless a step has joined it meanwhile.
-func (e *Engine) retire(s *session) bool {
+// expire forgets a session that has been idle for long, with its pages and targets.
+func (e *Engine) expire(s *session) bool {
+	const sessionLife = 15 * time.Second
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if s.idleFor() < sessionLife {
+	if s.heartbeat.idleFor() < sessionLife {
 		return false
 	}
 	delete(e.sessions, s.run.Name)
@@ -141,9 +147,9 @@ func (e *Engine) onPage(ctx context.Context, ref wire.Page, step func(*session, 
 	if err != nil {
 		return err
 	}
-	defer s.leave()
-	p := s.takePage(ref.Number)
-	defer s.keepPage(p)
+	defer s.heartbeat.stepEnded()
+	p := s.pages.take(ref.Number)
+	defer func() { s.pages.put(p, s.heartbeat.everShared.Load(), time.Now()) }()
 	if err := e.Journal.Refresh(ctx, p); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/transport"
@@ -30,41 +31,31 @@ func waitf(format string, args ...any) error {
 	return kindError{wire.ErrWait, fmt.Errorf(format, args...)}
 }
 
+// cannotServe makes the run wait for a worker with other settings than this one.
+func cannotServe(err error) error { return waitf("a worker cannot serve this run: %w", err) }
+
 // Kind returns the wire error type that a step's error calls for, or "" if the
 // step should simply be tried again.
 func Kind(err error) string {
 	if decided, ok := errors.AsType[kindError](err); ok {
 		return decided.kind
 	}
+	_, trimmed := errors.AsType[*journal.TrimmedError](err)
 	switch {
 	case errors.Is(err, journal.ErrFenced), errors.Is(err, context.Canceled):
 		return ""
-	case errors.Is(err, journal.ErrUnwritable), errors.Is(err, journal.ErrNotFound), final(err):
+	case errors.Is(err, journal.ErrUnwritable), errors.Is(err, journal.ErrNotFound), trimmed, endpoint.Final(err):
 		return wire.ErrStop
 	default:
 		return wire.ErrWait
 	}
 }
 
-// final reports whether the broker would answer a repeated request in the same way.
-func final(err error) bool {
-	return unreachable(err) || errors.Is(err, transport.ErrRejected)
-}
-
-// unreachable reports whether the queue itself is closed to us.
-func unreachable(err error) bool {
-	return errors.Is(err, transport.ErrNotFound) || errors.Is(err, transport.ErrDenied)
-}
-
-// transient reports whether repeating the request in a moment may help.
-func transient(err error) bool {
-	return err != nil && !final(err) && !errors.Is(err, context.Canceled) && !errors.Is(err, transport.ErrCredentials) &&
-		!errors.Is(err, transport.ErrStaleReceipt) && !errors.Is(err, transport.ErrInFlightLimit)
-}
-
 // advise adds the next step to an error about the queue that the option names.
 func advise(option string, err error) error {
 	switch {
+	case err == nil || option == "":
+		return err
 	case errors.Is(err, transport.ErrNotFound):
 		return fmt.Errorf("%s: %w; check the name, the region and the account", option, err)
 	case errors.Is(err, transport.ErrDenied):

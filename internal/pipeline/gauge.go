@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/wire"
-	"github.com/redrive-sqs/redrive/transport"
 )
 
 // Gauge reads the counts of the run's queue, or of the deepest of the given
@@ -15,40 +15,47 @@ func (e *Engine) Gauge(ctx context.Context, g wire.Gauging) (deepest wire.Gauged
 	if err != nil {
 		return deepest, err
 	}
-	defer s.leave()
-	spec, queues := s.run.Spec, g.Targets
-	if len(queues) == 0 {
-		queues = []string{spec.Source.ARN}
+	defer s.heartbeat.stepEnded()
+	if source, ok := s.source.(endpoint.Gauge); ok && len(g.Targets) == 0 {
+		deepest, err = depth(ctx, s.budget, source)
+		return deepest, advise(s.sourceOption, err)
 	}
-	for _, queueARN := range queues {
-		queue, err := s.describe(ctx, urgent, queueARN)
-		switch {
-		case err == nil:
-		case queueARN == spec.Source.ARN:
-			return deepest, advise(s.sourceOption(), err)
-		case queueARN == spec.Target.ARN:
-			return deepest, advise("to_queue", err)
-		case final(err):
-			continue // Its messages fail one by one.
-		default:
+	for _, address := range g.Targets {
+		to, err := s.targets.get(ctx, urgent, address)
+		if err != nil {
 			return deepest, err
 		}
-		bounceTime := max(deepest.BounceTime, bounceTime(queue))
-		if deepest.Name == "" || queue.Depth() > deepest.Depth() {
-			deepest = wire.Gauged{Name: queue.Name, Visible: queue.Visible, InFlight: queue.InFlight, Delayed: queue.Delayed}
+		gauge, ok := to.sink.(endpoint.Gauge)
+		if !ok {
+			continue
+		}
+		reading, err := depth(ctx, s.budget, gauge)
+		if endpoint.Final(err) && to.option == "" {
+			continue // Its messages fail one by one.
+		} else if err != nil {
+			return deepest, advise(to.option, err)
+		}
+		bounceTime := max(deepest.BounceTime, reading.BounceTime)
+		if deepest.Name == "" || reading.Depth() > deepest.Depth() {
+			deepest = reading
 		}
 		deepest.BounceTime = bounceTime
 	}
-	if s.job.Cursor != "" {
-		deepest.Cursor, err = s.journal.Cursor(ctx, spec.ReadLog, s.job.Cursor)
-		deepest.Ahead = s.aheadOf(deepest.Cursor)
+	if seeker, ok := s.source.(endpoint.Seeker); ok {
+		deepest.Cursor, err = seeker.Cursor(ctx)
+		if deepest.Cursor.Seek != 0 {
+			deepest.Ahead = seeker.Ahead(deepest.Cursor)
+		}
 	}
 	return deepest, err
 }
 
-// bounceTime allows a consumer that dead-letters by itself one visibility timeout.
-func bounceTime(q transport.Queue) time.Duration {
-	return q.Delay + time.Duration(max(q.MaxReceives, 1))*q.VisibilityTimeout
+func depth(ctx context.Context, b *budget, of endpoint.Gauge) (reading wire.Gauged, err error) {
+	err = b.retry(ctx, urgent, "describe", func(ctx context.Context) (err error) {
+		reading, err = of.Depth(ctx)
+		return err
+	})
+	return reading, err
 }
 
 // Purge empties the run's target, and returns how long that may go on.
@@ -57,21 +64,18 @@ func (e *Engine) Purge(ctx context.Context, run string) (lasts time.Duration, er
 	if err != nil {
 		return 0, err
 	}
-	defer s.leave()
-	purger, ok := s.sink.(transport.Purger)
-	if !ok {
-		return 0, invalidf("this worker's transport cannot purge a queue; drop purge_target")
-	}
-	to, err := s.target(ctx, urgent, s.run.Spec.Target.ARN)
+	defer s.heartbeat.stepEnded()
+	to, err := s.targets.get(ctx, urgent, s.run.Spec.Target.ARN)
 	if err != nil {
 		return 0, err
 	}
-	err = s.request(ctx, urgent, "purge", func(ctx context.Context) (err error) {
-		lasts, err = purger.Purge(ctx, to.queue)
+	purger, ok := to.sink.(endpoint.Purger)
+	if !ok {
+		return 0, invalidf("%s cannot be purged; drop purge_target", to.Name)
+	}
+	err = s.budget.do(ctx, urgent, "purge", func(ctx context.Context) (err error) {
+		lasts, err = purger.Purge(ctx)
 		return err
 	})
-	if err != nil {
-		return 0, advise("purge_target", err)
-	}
-	return lasts, nil
+	return lasts, advise("purge_target", err)
 }

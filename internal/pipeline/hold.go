@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/redrive-sqs/redrive/internal/journal"
@@ -13,84 +12,93 @@ import (
 
 // Hold looks after what a run hides outside its pages. It renews leases,
 // deletes further deliveries of published messages, and releases what it is asked to.
-func (e *Engine) Hold(ctx context.Context, h wire.Holding) (held wire.Held, err error) {
-	s, err := e.join(ctx, h.Run)
+func (e *Engine) Hold(ctx context.Context, request wire.Holding) (held wire.Held, err error) {
+	s, err := e.join(ctx, request.Run)
 	if err != nil {
 		return held, err
 	}
-	defer s.leave()
+	defer s.heartbeat.stepEnded()
 	const chunk = 5000
 	for after := ""; ; {
 		holds, err := s.journal.Holds(ctx, s.run, after, chunk)
-		if err == nil && len(holds) > 0 {
-			err = s.tend(ctx, holds, h, &held)
-		}
-		if err != nil || len(holds) < chunk {
+		if err != nil || len(holds) == 0 {
 			return held, err
+		}
+		work := sortHolds(holds, request, s.leases.duration, &held)
+		failure := work.apply(ctx, s.leases, request.ReleaseAll)
+		err = s.journal.UpdateHolds(ctx, s.run, work.renewed, work.ended)
+		if request.ReleaseAll && errors.Is(err, journal.ErrUnwritable) {
+			err = nil // The messages are visible, which is what matters.
+		}
+		if failure != nil || err != nil || len(holds) < chunk {
+			return held, cmp.Or(advise(s.sourceOption, failure), err)
 		}
 		after = holds[len(holds)-1].ID
 	}
 }
 
-func (s *session) tend(ctx context.Context, holds []journal.Hold, h wire.Holding, held *wire.Held) error {
-	var toDelete, toRelease, toRenew, ended, renewed []journal.Hold
+// holdWork is what to do with some holds, and then what was done.
+type holdWork struct {
+	toDelete, toRelease, toRenew []journal.Hold
+	renewed, ended               []journal.Hold
+}
+
+// sortHolds decides on each hold, and adds those that remain to held.
+func sortHolds(holds []journal.Hold, request wire.Holding, lease time.Duration, held *wire.Held) (w holdWork) {
 	now := time.Now()
 	for _, hold := range holds {
 		live := now.Before(hold.LeaseUntil)
-		switch release := h.ReleaseAll || hold.Fate == journal.Return || (h.ReleaseNewcomers && hold.Newcomer()); {
+		release := request.ReleaseAll || hold.Fate == journal.Return || (request.ReleaseNewcomers && hold.Newcomer())
+		switch {
 		case hold.Fate == journal.Delete:
-			toDelete = append(toDelete, hold)
+			w.toDelete = append(w.toDelete, hold)
 		case release && live:
-			toRelease = append(toRelease, hold)
+			w.toRelease = append(w.toRelease, hold)
 		case release:
-			ended = append(ended, hold)
+			w.ended = append(w.ended, hold)
 		case live:
 			held.Total++
 			if hold.Fate == journal.Await {
 				held.Waiting++
 			}
-			if hold.LeaseUntil.Sub(now) < s.lease*2/3 {
-				toRenew = append(toRenew, hold)
+			if hold.LeaseUntil.Sub(now) < lease*2/3 {
+				w.toRenew = append(w.toRenew, hold)
 			}
 		case hold.Fate == journal.Keep:
-			// A lapsed hold is remembered, so that meeting its message again is not taken for progress.
+			// A lapsed hold is remembered, so that receiving its message again is not taken for progress.
 			held.Lapsed++
 		}
 	}
-	var failure error
-	apply := func(c receiptCall, holds []journal.Hold, done func(journal.Hold, receiptResult)) {
-		receipts := make([]string, len(holds))
-		for n, hold := range holds {
-			receipts[n] = hold.Receipt
+	return w
+}
+
+// apply makes the requests, and returns the first error that left one undone.
+func (w *holdWork) apply(ctx context.Context, l leases, releaseAll bool) (failure error) {
+	receipt := func(hold journal.Hold) string { return hold.Receipt }
+	done := func(result receiptResult) bool {
+		if !receiptUsedUp(result.err) {
+			failure = cmp.Or(failure, result.err)
 		}
-		for n, result := range s.onReceipts(ctx, urgent, c, receipts) {
-			if over(result.err) {
-				done(holds[n], result)
-			} else {
-				failure = cmp.Or(failure, advise(s.sourceOption(), result.err))
-			}
+		return receiptUsedUp(result.err)
+	}
+	for n, result := range l.ack(ctx, urgent, mapped(w.toDelete, receipt)) {
+		if done(result) {
+			w.ended = append(w.ended, w.toDelete[n])
+		} else if releaseAll {
+			// What cannot be deleted must not stay hidden either. The next run owes its ack.
+			w.toRelease = append(w.toRelease, w.toDelete[n])
 		}
 	}
-	end := func(hold journal.Hold, _ receiptResult) { ended = append(ended, hold) }
-	before := len(ended)
-	if apply(s.ackCall(), toDelete, end); h.ReleaseAll {
-		// What cannot be deleted must not stay hidden either. The next run owes its ack.
-		deleted := map[string]bool{}
-		for _, hold := range ended[before:] {
-			deleted[hold.ID] = true
+	for n, result := range l.release(ctx, urgent, mapped(w.toRelease, receipt)) {
+		if done(result) {
+			w.ended = append(w.ended, w.toRelease[n])
 		}
-		toRelease = append(toRelease, slices.DeleteFunc(toDelete, func(hold journal.Hold) bool { return deleted[hold.ID] })...)
 	}
-	apply(s.releaseCall(), toRelease, end)
-	apply(s.extendCall(), toRenew, func(hold journal.Hold, result receiptResult) {
-		if result.err == nil {
-			hold.LeaseUntil = result.began.Add(s.lease)
-			renewed = append(renewed, hold)
+	for n, result := range l.extend(ctx, mapped(w.toRenew, receipt)) {
+		if done(result) && result.err == nil {
+			w.toRenew[n].LeaseUntil = result.began.Add(l.duration)
+			w.renewed = append(w.renewed, w.toRenew[n])
 		}
-	})
-	err := s.journal.UpdateHolds(ctx, s.run, renewed, ended)
-	if h.ReleaseAll && errors.Is(err, journal.ErrUnwritable) {
-		err = nil // The messages are visible, which is what matters.
 	}
-	return cmp.Or(failure, err)
+	return failure
 }

@@ -3,18 +3,15 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/wire"
-	"github.com/redrive-sqs/redrive/transport"
 )
 
-// openPatience is short: a person is waiting to hear that the endpoint is wrong.
-const openPatience = 3 * time.Second
+// openRetryFor is short: a person is waiting to hear that the endpoint is wrong.
+const openRetryFor = 3 * time.Second
 
 // Caller is the workflow that opens a run, and its view of the others.
 type Caller struct {
@@ -54,18 +51,18 @@ func (e *Engine) begin(ctx context.Context, job wire.Job, caller Caller) (*journ
 	if err != nil {
 		return nil, invalid(err)
 	}
+	role, err := e.access().AsRole(ctx, job.Options.ToRoleARN)
+	if err != nil {
+		return nil, invalidf("to_role_arn: %w", err)
+	}
 	if job.Options.ToQueue != "" {
-		if err := e.describeTarget(ctx, &run.Spec); err != nil {
+		if err := openTarget(ctx, &run.Spec, role); err != nil {
 			return nil, err
 		}
 	}
-	if job.Kind == wire.KindReplay {
-		err = e.placeReplay(ctx, &run, caller)
-	} else {
-		err = e.describeSource(ctx, &run, rules)
-	}
+	err = e.openSource(ctx, &run, role, rules, caller)
 	if err == nil && job.Options.Log != "" && !job.Options.DryRun {
-		err = e.openLog(ctx, &run.Spec)
+		err = e.ensureLog(ctx, &run.Spec)
 	}
 	if err != nil {
 		return nil, err
@@ -78,105 +75,33 @@ func (e *Engine) begin(ctx context.Context, job wire.Job, caller Caller) (*journ
 	return opened, err
 }
 
-func (e *Engine) describeNow(ctx context.Context, via transport.Transport, option, ref string) (queue transport.Queue, err error) {
-	if _, err := arn.Parse(ref); err != nil {
-		return queue, invalidf("%s %q is %w", option, ref, err)
-	}
-	err = retry(ctx, openPatience, func() (err error) {
-		queue, err = e.Allow.Describe(ctx, via, ref)
+// lookUp repeats a look-up only briefly, and makes its failure bad input.
+func lookUp[T any](ctx context.Context, option, ref string, find func(context.Context, string) (T, error)) (found T, err error) {
+	err = endpoint.Retry(ctx, openRetryFor, func() (err error) {
+		found, err = find(ctx, ref)
 		return err
 	})
 	if err != nil && ctx.Err() == nil {
 		err = invalid(advise(option, err))
 	}
-	return queue, err
+	return found, err
 }
 
-func (e *Engine) describeTarget(ctx context.Context, spec *journal.Spec) error {
-	sink, err := e.sinkFor(ctx, spec.Job.Options.ToRoleARN)
-	if err != nil {
-		return invalidf("to_role_arn: %w", err)
+func openTarget(ctx context.Context, spec *journal.Spec, via endpoint.Access) error {
+	address := spec.Job.Options.ToQueue
+	if err := endpoint.CheckAddress(address); err != nil {
+		return invalidf("to_queue %q is %w", address, err)
 	}
-	spec.Target, err = e.describeNow(ctx, sink, "to_queue", spec.Job.Options.ToQueue)
+	sink, err := lookUp(ctx, "to_queue", address, via.OpenSink)
+	if err != nil {
+		return err
+	}
+	spec.Target = endpoint.Save(sink)
 	spec.Opened.Target = spec.Target.ARN
-	return err
-}
-
-func (e *Engine) describeSource(ctx context.Context, run *journal.Run, rules rules) error {
-	spec, job, options := &run.Spec, run.Spec.Job, run.Spec.Job.Options
-	via, err := e.sourceFor(ctx, job)
-	if err != nil {
-		return invalidf("to_role_arn: %w", err)
-	}
-	asked := time.Now()
-	source, err := e.describeNow(ctx, via, sourceOption(job), job.Source)
-	if err != nil {
-		return err
-	}
-	if job.Kind != wire.KindRecord {
-		spec.Cutoff = cutoff(ctx, source.Clock, asked)
-	}
-	if source.ARN == spec.Target.ARN {
-		return invalidf("to_queue %q is the DLQ itself; name another queue", options.ToQueue)
-	}
-	if err := CheckRedrivePolicy(source, options, job.SentBy != "" || !rules.selector.All()); err != nil {
-		return err
-	}
-	if job.Kind == wire.KindRedrive {
-		if spec.OnlySource, err = onlySource(ctx, via, source); err != nil {
-			return err
-		}
-	}
-	run.Lock, run.Scope, spec.Source = source.ARN, source.ARN, source
-	spec.Opened.Source, spec.Opened.Total, spec.Opened.Ordered = source.ARN, source.Depth(), source.FIFO
-	if source.FIFO && options.RequeueSkipped && !options.DryRun {
-		spec.Opened.Note = wire.RequeueWarning
-	}
 	return nil
 }
 
-// sourceFor is the transport for a job's queue. Only a withdrawal reads the queue that its role is for.
-func (e *Engine) sourceFor(ctx context.Context, job wire.Job) (transport.Transport, error) {
-	if job.Kind == wire.KindWithdraw {
-		return e.sinkFor(ctx, job.Options.ToRoleARN)
-	}
-	return e.Transport, nil
-}
-
-// cutoff is the present by the broker's clock, which it gave to the second.
-// When that disagrees with ours, it waits until the broker's has passed the answer.
-func cutoff(ctx context.Context, broker, asked time.Time) time.Time {
-	now := time.Now()
-	if broker.IsZero() || (!broker.After(now) && broker.Add(time.Second).After(asked)) {
-		sleep(ctx, time.Millisecond) // The broker keeps milliseconds, and no send of ours may share this one.
-		return now
-	}
-	sleep(ctx, time.Second+time.Millisecond)
-	return broker.Add(time.Second)
-}
-
-// onlySource returns "" unless exactly one queue is known to feed the DLQ.
-func onlySource(ctx context.Context, via transport.Transport, dlq transport.Queue) (string, error) {
-	lister, ok := via.(transport.Lister)
-	if !ok {
-		return "", nil
-	}
-	var sources []string
-	err := retry(ctx, openPatience, func() (err error) {
-		sources, err = lister.Sources(ctx, dlq)
-		return err
-	})
-	switch {
-	case errors.Is(err, transport.ErrUnavailable):
-		return "", err
-	case len(sources) == 1:
-		return sources[0], nil
-	default:
-		return "", nil // Most messages name their origin, so the right to list is not required.
-	}
-}
-
-func (e *Engine) openLog(ctx context.Context, spec *journal.Spec) error {
+func (e *Engine) ensureLog(ctx context.Context, spec *journal.Spec) error {
 	log, err := e.Journal.EnsureLog(ctx, spec.Job.Options.Log)
 	if err != nil {
 		return err
@@ -193,47 +118,6 @@ func (e *Engine) openLog(ctx context.Context, spec *journal.Spec) error {
 		return nil
 	}
 	return e.Journal.LimitLog(ctx, log.ID, limits)
-}
-
-// whenFree repeats try while it meets a holder of the run's lock whose workflow
-// has ended. Such a holder keeps no lock, and is closed here.
-func (e *Engine) whenFree(ctx context.Context, run journal.Run, caller Caller, try func() error) error {
-	for {
-		err := try()
-		busy, isBusy := errors.AsType[*journal.BusyError](err)
-		if !isBusy {
-			return err
-		}
-		holder := busy.Holder
-		running, err := caller.Running(ctx, holder)
-		switch {
-		case err != nil:
-			return fmt.Errorf("ask Temporal about the run %s: %w", holder.WorkflowID, err)
-		case !running:
-			if err := e.Journal.CloseRun(ctx, holder, redrive.StateFailed); err != nil {
-				return err
-			}
-		case run.Spec.Job.Replace && holder.Lock == run.Lock:
-			if err := caller.Cancel(ctx, holder); err != nil {
-				return fmt.Errorf("cancel the run %s: %w", holder.WorkflowID, err)
-			}
-			return waitf("waiting for the replay %s, which this one replaces, to end", holder.WorkflowID)
-		default:
-			return kindError{wire.ErrBusy, busyWith(run, holder)}
-		}
-	}
-}
-
-func busyWith(run journal.Run, holder *journal.Run) error {
-	next := "wait for it, or end it with `redrive cancel " + holder.WorkflowID + "`"
-	switch {
-	case run.Spec.Job.Kind != wire.KindReplay:
-		return fmt.Errorf("the run %s is already working on %s; %s", holder.WorkflowID, run.Spec.Source.Name, next)
-	case holder.Lock == run.Lock:
-		return fmt.Errorf("the replay %s already feeds %s; wait for it, or pass --replace", holder.WorkflowID, run.Spec.Target.Name)
-	default:
-		return fmt.Errorf("the replay %s is using the cursor %q; %s", holder.WorkflowID, run.Spec.Job.Cursor, next)
-	}
 }
 
 // Finish ends a run in the journal.

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"math"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -19,7 +20,7 @@ type pacer struct {
 
 func newPacer(perSecond float64) *pacer {
 	if perSecond == 0 {
-		return &pacer{batch: transport.MaxBatch}
+		return &pacer{batch: math.MaxInt}
 	}
 	batch := int(min(max(perSecond/10, 1), transport.MaxBatch))
 	burst := max(2*batch, int(perSecond/20))
@@ -34,17 +35,6 @@ func (p *pacer) take(n int) time.Duration {
 	if p.limiter == nil || p.limiter.AllowN(now, n) {
 		return 0
 	}
-	return max(p.seconds(float64(n)-p.limiter.TokensAt(now)), time.Millisecond)
-}
-
-// timeFor is how long n messages take at the rate.
-func (p *pacer) timeFor(n int) time.Duration {
-	if p.limiter == nil {
-		return 0
-	}
-	return p.seconds(float64(n))
-}
-
-func (p *pacer) seconds(messages float64) time.Duration {
-	return time.Duration(messages / float64(p.limiter.Limit()) * float64(time.Second))
+	seconds := (float64(n) - p.limiter.TokensAt(now)) / float64(p.limiter.Limit())
+	return max(time.Duration(seconds*float64(time.Second)), time.Millisecond)
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,9 +15,9 @@ import (
 // Reset decides what becomes of each reserved message, and how it will look when sent.
 func (e *Engine) Reset(ctx context.Context, ref wire.Page) (prepared wire.Prepared, err error) {
 	err = e.onPage(ctx, ref, func(s *session, p *journal.Page) error {
-		work, done := s.untilHalted(ctx, p)
+		work, done := s.halts.watch(ctx, p)
 		defer done()
-		if err := s.decideAll(work, p); err != nil {
+		if err := s.planner.planPage(work, p); err != nil {
 			return err
 		}
 		for i := range p.Entries {
@@ -32,15 +33,15 @@ func (e *Engine) Reset(ctx context.Context, ref wire.Page) (prepared wire.Prepar
 	return prepared, err
 }
 
-// decideAll plans the page's reserved entries. Those that it has no time for,
+// planPage plans the page's reserved entries. Those that it has no time for,
 // behind slow programs or a halt, stay reserved and go back uncounted.
-func (s *session) decideAll(work context.Context, p *journal.Page) error {
+func (pl planner) planPage(work context.Context, p *journal.Page) error {
 	var indexes []int
 	var views []*message.View
 	var identities []journal.Identity
 	for i := range p.Entries {
 		if e := &p.Entries[i]; e.State == journal.Reserved {
-			v := s.viewOf(e)
+			v := pl.viewOf(e)
 			indexes, views = append(indexes, i), append(views, v)
 			identities = append(identities, journal.Identity{ID: e.Message.ID, MetaID: v.MetaID})
 		}
@@ -48,31 +49,26 @@ func (s *session) decideAll(work context.Context, p *journal.Page) error {
 	if len(indexes) == 0 {
 		return nil
 	}
-	d := decider{session: s, page: p, samples: s.run.SampleLimit()}
-	pasts, err := s.journal.Pasts(context.WithoutCancel(work), s.run, identities)
-	if err == nil && s.job.SentBy != "" {
-		ids := make([]string, len(identities))
-		for n, identity := range identities {
-			ids[n] = identity.ID
-		}
-		d.unstamped, err = s.journal.SentUnstamped(context.WithoutCancel(work), s.job.SentBy, ids)
-	}
+	pasts, err := pl.journal.Pasts(context.WithoutCancel(work), pl.run, identities)
 	if err != nil {
 		return err
 	}
+	pl.priority, pl.samples = p.Number, pl.run.SampleLimit()
+	if pl.matches, err = pl.kind.newMatcher(context.WithoutCancel(work), identities); err != nil {
+		return err
+	}
 	const longest = 5 * time.Second
-	stopAt := time.Now().Add(min(s.lease/4, longest))
+	stopAt := time.Now().Add(min(time.Duration(pl.options.Lease)/4, longest))
 	for n, i := range indexes {
-		plan, err := d.decide(work, &p.Entries[i], views[n], pasts[n])
+		plan, err := pl.plan(work, &p.Entries[i], views[n], pasts[n])
 		if isClosed(work.Done()) || errors.Is(err, context.Canceled) {
 			break
-		} else if err != nil {
+		}
+		if err := cmp.Or(err, pl.rules.checkRunaway()); err != nil {
 			return err
 		}
-		if err := s.rules.checkRunaway(); err != nil {
-			return err
-		}
-		if p.Decide(i, plan); time.Now().After(stopAt) {
+		p.Decide(i, plan)
+		if time.Now().After(stopAt) {
 			break
 		}
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/journal"
 )
 
@@ -11,20 +14,27 @@ import (
 // records the outcomes that have come back and marks the next batches as
 // sending, and only then do those leave.
 type sender struct {
-	*session
-	page *journal.Page
-	pace *pacer
-	backlog
+	page    *journal.Page
+	save    func(context.Context, *journal.Page) error
+	traits  endpoint.Traits
+	targets *targets
+	leases  leases
+	request endpoint.Requester
+	pace    *pacer
+	backlog backlog
 
+	// doubts has the run's tokens, and spare counts those held here that no batch
+	// uses. They are given back after the commit that records their sends.
+	doubts   chan struct{}
+	spare    int
+	inFlight int
 	returned chan *batch
-	flying   int
-	// spare are doubt tokens that no batch uses. They are given back after the
-	// commit that records the sends they stood for.
-	spare int
+	// unsaved are entries that only the next commit publishes.
+	unsaved []int
 
 	// notBefore delays the next batch, for the rate or after a failure.
 	notBefore time.Time
-	pause     backoff
+	backoff   backoff.BackOff
 	// failingSince is when sends last began to fail without one success.
 	failingSince time.Time
 	// refusals counts the transient failures of each entry by itself.
@@ -32,35 +42,56 @@ type sender struct {
 	err      error
 }
 
+// newSender takes the prepared entries at the indexes.
 func newSender(s *session, p *journal.Page, pace *pacer, indexes []int) *sender {
-	ordered := s.run.Spec.Source.FIFO || (s.fromLog() && s.run.Spec.Target.FIFO)
-	return &sender{
-		session: s, page: p, pace: pace, backlog: newBacklog(p, indexes, ordered),
-		returned: make(chan *batch, cap(s.doubts)), refusals: map[int]int{},
+	x := &sender{
+		page: p, save: s.save, traits: s.source.Traits(), targets: s.targets, leases: s.leases, request: s.budget.requester(p.Number),
+		pace: pace, doubts: s.doubts, returned: make(chan *batch, cap(s.doubts)), backoff: endpoint.NewBackoff(), refusals: map[int]int{},
 	}
+	x.backlog = newBacklog(p.Entries)
+	now := time.Now()
+	for _, i := range indexes {
+		switch e := &p.Entries[i]; {
+		case e.Plan.Action == journal.Pretend:
+			p.Change(journal.Change{Index: i, State: journal.Staying})
+		case e.Plan.SentBefore:
+			if !e.Lapsed(now) {
+				x.unsaved = append(x.unsaved, i)
+			}
+		case x.traits.Order == endpoint.GroupOrder && e.Plan.Action != journal.Drop:
+			x.backlog.addBehind(i, e.Message.Group)
+		case x.traits.Sequential && s.run.Spec.Target.FIFO:
+			x.backlog.addBehind(i, e.Plan.Edit.Group) // The source has no groups of its own, and a transform may give them.
+		default:
+			x.backlog.add(i)
+		}
+	}
+	x.mark(x.unsaved, journal.Published)
+	return x
 }
 
 // sendAll returns when nothing more can be sent, and nothing is in flight.
 func (x *sender) sendAll(ctx, work context.Context) error {
 	work, stop := context.WithCancel(work)
 	defer stop()
-	renewals := time.NewTicker(x.lease / 8)
+	renewals := time.NewTicker(x.leases.duration / 8)
 	defer renewals.Stop()
 	var renewed chan []lease
 	for {
 		if x.err != nil {
 			stop()
 		}
-		starved := x.launch(ctx, work)
-		sending := work.Err() == nil && x.err == nil && !x.empty()
-		if !sending && x.flying == 0 && renewed == nil {
+		needsToken := x.launch(ctx, work)
+		hasMore := x.hasMore(work)
+		if !hasMore && x.inFlight == 0 && renewed == nil {
 			return x.err
 		}
 		var token chan<- struct{}
 		var due <-chan time.Time
 		var halted <-chan struct{}
-		if sending {
-			if halted = work.Done(); starved {
+		if hasMore {
+			halted = work.Done()
+			if needsToken {
 				token = x.doubts
 			} else {
 				due = time.After(time.Until(x.notBefore))
@@ -68,20 +99,20 @@ func (x *sender) sendAll(ctx, work context.Context) error {
 		}
 		select {
 		case b := <-x.returned:
-			x.record(b)
+			x.finish(b)
 			for len(x.returned) > 0 {
-				x.record(<-x.returned)
+				x.finish(<-x.returned)
 			}
 		case token <- struct{}{}:
 			x.spare++
 		case <-renewals.C:
-			if leases := x.expiring(x.page); len(leases) > 0 && renewed == nil {
+			if expiring := x.leases.expiring(x.page); len(expiring) > 0 && renewed == nil {
 				done := make(chan []lease, 1)
 				renewed = done
-				go func() { done <- x.extend(work, leases) }()
+				go func() { done <- x.leases.renew(work, expiring) }()
 			}
 		case leases := <-renewed:
-			x.recordRenewals(x.page, leases)
+			recordRenewals(x.page, leases)
 			renewed = nil
 		case <-due:
 		case <-halted:
@@ -89,40 +120,58 @@ func (x *sender) sendAll(ctx, work context.Context) error {
 	}
 }
 
-// launch commits and starts as many batches as may go now. It reports whether
-// it ran out of doubt tokens.
-func (x *sender) launch(ctx, work context.Context) (starved bool) {
+func (x *sender) hasMore(work context.Context) bool {
+	return work.Err() == nil && x.err == nil && !x.backlog.empty()
+}
+
+func (x *sender) finish(b *batch) {
+	x.inFlight--
+	x.spare++
+	x.record(b)
+}
+
+// launch commits and starts as many batches as may go now. It reports whether it ran out of doubt tokens.
+func (x *sender) launch(ctx, work context.Context) (needsToken bool) {
 	var batches []*batch
-	for work.Err() == nil && x.err == nil && !x.empty() && !time.Now().Before(x.notBefore) {
-		if starved = !x.haveToken(); starved {
+	for x.hasMore(work) && !time.Now().Before(x.notBefore) {
+		needsToken = !x.takeToken()
+		if needsToken {
 			break
 		}
-		if b := x.nextBatch(work); b != nil {
+		switch b := x.nextBatch(work); {
+		case b == nil:
+		case b.to.InCommit:
+			b.results = b.to.sink.Send(ctx, b.messages)
+			x.record(b)
+			x.unsaved = append(x.unsaved, b.indexes...)
+		default:
 			x.spare--
 			batches = append(batches, b)
-			x.mark(b, journal.Sending)
+			x.mark(b.indexes, journal.Sending)
 		}
 	}
 	if err := x.save(ctx, x.page); err != nil {
+		x.mark(x.unsaved, journal.Prepared) // They are not on disk, so they must not be deleted.
 		for _, b := range batches {
-			x.mark(b, journal.Prepared)
+			x.mark(b.indexes, journal.Prepared)
 		}
 		x.spare, x.err, batches = x.spare+len(batches), err, nil
 	}
+	x.unsaved = nil
 	for ; x.spare > 0; x.spare-- {
 		<-x.doubts
 	}
 	for _, b := range batches {
-		x.flying++
+		x.inFlight++
 		go func() {
-			x.send(work, b)
+			b.send(work, x.request, x.leases)
 			x.returned <- b
 		}()
 	}
-	return starved
+	return needsToken
 }
 
-func (x *sender) haveToken() bool {
+func (x *sender) takeToken() bool {
 	if x.spare == 0 {
 		select {
 		case x.doubts <- struct{}{}:
@@ -133,51 +182,50 @@ func (x *sender) haveToken() bool {
 	return x.spare > 0
 }
 
-func (x *sender) mark(b *batch, state journal.State) {
-	for _, i := range b.indexes {
+func (x *sender) mark(indexes []int, state journal.State) {
+	for _, i := range indexes {
 		x.page.Change(journal.Change{Index: i, State: state})
 	}
 }
 
-// nextBatch returns nil when the rate says wait, or the entries at hand cannot go.
+// nextBatch returns nil when the rate or a breaker says wait, or the entries at hand cannot go.
 func (x *sender) nextBatch(work context.Context) *batch {
-	to, err := x.target(work, x.page.Number, x.nextTarget())
+	to, err := x.targets.get(work, x.page.Number, x.backlog.nextTarget())
 	if err != nil {
 		if work.Err() == nil {
 			x.err = err
 		}
 		return nil
 	}
-	indexes := x.pick(x.pace.batch, to.queue.FIFO)
-	gate := x.breakers.of(x.nextTarget())
-	outage := gate.open()
+	indexes := x.backlog.pick(to.Target, x.pace.batch)
+	outage := to.breaker.open()
 	if outage != nil {
-		probe, doubts := x.leastDoubted()
+		probe, doubts := x.backlog.leastDoubted()
 		indexes = []int{probe}
-		if x.page.Entries[probe].Lapsed(x.sendBy()) {
-			x.remove(indexes)
+		if x.page.Entries[probe].Lapsed(x.leases.sendBy()) {
+			x.backlog.remove(indexes)
 			return nil
 		}
 		x.delay(breakerPoll, outage)
-		if !gate.probeDue(time.Now(), doubts) {
+		if !to.breaker.probeDue(time.Now(), doubts) {
 			return nil
 		}
 	}
-	if to.fault == nil && to.queue.ARN != x.run.Spec.Source.ARN {
+	if to.paced {
 		if wait := x.pace.take(len(indexes)); wait > 0 {
 			x.notBefore = time.Now().Add(wait)
 			return nil
 		}
 	}
-	x.remove(indexes)
-	b := &batch{to: to.queue, probe: outage != nil}
-	sendBy := x.sendBy()
+	x.backlog.remove(indexes)
+	b := &batch{to: to, probe: outage != nil}
+	sendBy := x.leases.sendBy()
 	for _, i := range indexes {
 		switch e := &x.page.Entries[i]; {
 		case to.fault != nil:
 			x.leave(i, *to.fault)
 		case !e.Lapsed(sendBy):
-			b.add(i, e, x.run)
+			b.add(i, e, x.page.Run.Name)
 		}
 	}
 	if len(b.indexes) == 0 {

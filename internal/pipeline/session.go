@@ -1,151 +1,75 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/journal"
-	"github.com/redrive-sqs/redrive/internal/wire"
-	"github.com/redrive-sqs/redrive/transport"
 )
 
-// doubtBatchesASlot bounds the batches marked as sending. Two keep a slot busy
-// while the journal commits, and give the guarantee's 20 messages a slot.
-const doubtBatchesASlot = 2
+// doubtBatchesPerSlot bounds the batches marked as sending. Two keep a slot busy
+// while the journal commits, and give the guarantee's 20 messages for each slot.
+const doubtBatchesPerSlot = 2
 
-// session is what the steps of one run share within one process.
+// session holds the parts that the steps of one run share within one process.
 type session struct {
-	engine  *Engine
 	journal *journal.Journal
 	run     *journal.Run
-	job     wire.Job
-	lease   time.Duration
-	rules   rules
-	// source reaches the run's queue, and sink the target that the run names.
-	source, sink transport.Transport
-	targets      targetCache
-	// home is the account and region within which a message may name a queue:
-	// the DLQ's or, in a replay, the target's.
-	home arn.Queue
-	// homePrefix is what the ARNs there begin with.
-	homePrefix string
+	kind
 
-	slots *slots
+	budget    *budget
+	halts     *halts
+	heartbeat *heartbeat
+	pages     *pageCache
+	leases    leases
+	targets   *targets
+	planner   planner
 	// doubts holds a token for each batch whose send is not yet recorded.
 	doubts chan struct{}
-	// messageSize is the recent size of a message, and fifoWidth the polls that a FIFO queue lately filled.
-	messageSize, fifoWidth atomic.Int64
-
-	mu sync.Mutex
-	attendance
-	pages map[int]cachedPage
-}
-
-type cachedPage struct {
-	*journal.Page
-	since time.Time
 }
 
 func (e *Engine) newSession(ctx context.Context, run *journal.Run) (*session, error) {
-	job := run.Spec.Job
+	spec, options := run.Spec, run.Spec.Job.Options
 	// The run may have been opened by a worker with other settings than this one.
-	rules, err := compileRules(job.Options, run.StartedAt, e.Predicates)
-	if err == nil && run.Spec.Source.ARN != "" {
-		err = e.Allow.CheckName(run.Spec.Source.Name)
-	}
+	rules, err := compileRules(options, run.StartedAt, e.Predicates)
 	if err != nil {
-		return nil, waitf("a worker cannot serve this run: %w", err)
+		return nil, cannotServe(err)
 	}
-	sink, err := e.sinkFor(ctx, job.Options.ToRoleARN)
+	role, err := e.access().AsRole(ctx, options.ToRoleARN)
 	if err != nil {
-		return nil, waitf("a worker cannot serve this run: %w", err)
-	}
-	source, err := e.sourceFor(ctx, job)
-	if err != nil {
-		return nil, waitf("a worker cannot serve this run: %w", err)
+		return nil, cannotServe(err)
 	}
 	s := &session{
-		engine: e, journal: e.Journal, run: run, job: job, lease: time.Duration(job.Options.Lease), rules: rules,
-		source: source, sink: sink,
-		slots:      &slots{},
-		doubts:     make(chan struct{}, doubtBatchesASlot*job.Options.Concurrency),
-		attendance: newAttendance(),
-		pages:      map[int]cachedPage{},
+		journal: e.Journal, run: run, budget: &budget{observe: e.Observe}, halts: &halts{},
+		pages:  &pageCache{run: run, pages: map[int]cachedPage{}},
+		doubts: make(chan struct{}, doubtBatchesPerSlot*options.Concurrency),
 	}
-	s.messageSize.Store(int64(cmp.Or(run.Spec.Source.MaxMessageBytes, transport.MaxBatchBytes)))
-	if s.home, err = arn.Parse(cmp.Or(run.Spec.Source.ARN, run.Spec.Target.ARN)); err != nil {
-		return nil, stopf("the transport gave a queue an ARN that is %w", err)
+	if s.kind, err = e.chooseKind(run, role, rules); err != nil {
+		return nil, cannotServe(err)
 	}
-	s.homePrefix = arn.Queue{}.Within(s.home).String()
-	return s, nil
-}
-
-func (e *Engine) sinkFor(ctx context.Context, role string) (transport.Transport, error) {
-	if role == "" {
-		return e.Transport, nil
-	}
-	if err := e.Allow.CheckRole(role); err != nil {
+	if s.targets, err = newTargets(spec, s.kind, e.access(), role, s.budget); err != nil {
 		return nil, err
 	}
-	assumer, ok := e.Transport.(transport.RoleAssumer)
-	if !ok {
-		return nil, errors.New("this worker's transport cannot assume a role; drop to_role_arn")
+	s.leases = leases{source: s.source, budget: s.budget, duration: time.Duration(options.Lease), concurrency: options.Concurrency}
+	s.planner = planner{journal: e.Journal, run: run, options: options, rules: rules, kind: s.kind, targets: s.targets}
+	s.heartbeat = &heartbeat{
+		send: func(ctx context.Context, state journal.WorkerState) (journal.Assignment, error) {
+			return e.Journal.Heartbeat(ctx, run, state)
+		},
+		worker: e.worker, concurrency: options.Concurrency, budget: s.budget, halts: s.halts,
+		wake: make(chan struct{}, 1), assigned: make(chan struct{}), idleSince: time.Now(),
 	}
-	return assumer.AssumeRole(ctx, role)
-}
-
-// fromLog reports whether the source is a log.
-func (s *session) fromLog() bool { return s.run.Spec.ReadLog != 0 }
-
-// takePage hands over the cached copy of a page, or an empty one.
-func (s *session) takePage(number int) *journal.Page {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	cached, ok := s.pages[number]
-	if !ok {
-		return &journal.Page{Run: s.run, Number: number}
-	}
-	delete(s.pages, number)
-	return cached.Page
-}
-
-func (s *session) keepPage(p *journal.Page) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// A page whose next step went to another worker is never asked for again.
-	const pageLife = 2 * time.Second
-	maps.DeleteFunc(s.pages, func(_ int, cached cachedPage) bool {
-		return s.everShared && time.Since(cached.since) > pageLife && !cached.Unsaved()
-	})
-	if p.Settled == nil && p.Reserved != nil {
-		s.pages[p.Number] = cachedPage{p, time.Now()}
-	}
-}
-
-func (s *session) cachedPages() []int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.pages))
+	return s, nil
 }
 
 // persist repeats a journal write while the database is away, so that its
 // restart does not turn the outcomes in hand into doubts.
 func persist(ctx context.Context, write func(context.Context) error) error {
-	const patience = 20 * time.Second
-	pause := backoff{giveUpAt: time.Now().Add(patience)}
-	for {
-		err := write(context.WithoutCancel(ctx))
-		if !errors.Is(err, journal.ErrUnavailable) || !pause.wait(ctx) {
-			return err
-		}
-	}
+	const limit = 20 * time.Second
+	unavailable := func(err error) bool { return errors.Is(err, journal.ErrUnavailable) }
+	return endpoint.RetryIf(ctx, limit, unavailable, func() error { return write(context.WithoutCancel(ctx)) })
 }
 
 func (s *session) save(ctx context.Context, p *journal.Page) error {

@@ -7,10 +7,12 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/transport"
@@ -36,7 +38,7 @@ func Match(ctx context.Context, via transport.Transport, patterns, exclude []str
 			prefix = pattern[:at]
 		}
 		if _, done := listed[prefix]; !done {
-			err := retry(ctx, stepPatience, func() (err error) {
+			err := endpoint.Retry(ctx, endpoint.RetryFor, func() (err error) {
 				listed[prefix], err = lister.List(ctx, prefix)
 				return err
 			})
@@ -86,7 +88,7 @@ func Examine(ctx context.Context, via transport.Transport, allowed allow.List, m
 
 func examine(ctx context.Context, via transport.Transport, allowed allow.List, queueARN string, namedInFull bool) Candidate {
 	var queue transport.Queue
-	err := retry(ctx, stepPatience, func() (err error) {
+	err := endpoint.Retry(ctx, endpoint.RetryFor, func() (err error) {
 		queue, err = allowed.Describe(ctx, via, queueARN)
 		return err
 	})
@@ -99,7 +101,7 @@ func examine(ctx context.Context, via transport.Transport, allowed allow.List, q
 	case c.unread:
 		c.Doubt = fmt.Sprintf("its settings could not be read (%.160s)", err)
 	case queue.DeadLetterARN != "":
-		sources, err := listSources(ctx, via, queue)
+		sources, err := listSources(ctx, via, queue, endpoint.RetryFor)
 		if err != nil {
 			c.Doubt = fmt.Sprintf("it has a DLQ, and sqs:ListDeadLetterSourceQueues failed (%.160s)", err)
 		}
@@ -108,12 +110,12 @@ func examine(ctx context.Context, via transport.Transport, allowed allow.List, q
 	return c
 }
 
-func listSources(ctx context.Context, via transport.Transport, queue transport.Queue) (sources []string, err error) {
+func listSources(ctx context.Context, via transport.Transport, queue transport.Queue, retryFor time.Duration) (sources []string, err error) {
 	lister, ok := via.(transport.Lister)
 	if !ok {
 		return nil, errors.New("the transport cannot list queues")
 	}
-	err = retry(ctx, stepPatience, func() (err error) {
+	err = endpoint.Retry(ctx, retryFor, func() (err error) {
 		sources, err = lister.Sources(ctx, queue)
 		return err
 	})
@@ -126,7 +128,7 @@ func (e *Engine) Survey(ctx context.Context, s wire.Surveying) (wire.Surveyed, e
 	surveyed := wire.Surveyed{JournalID: e.Journal.ID()}
 	matched, err := Match(ctx, e.Transport, s.Patterns, s.Exclude)
 	if err != nil {
-		if final(err) || !transport.Definite(err) || errors.Is(err, transport.ErrCredentials) {
+		if endpoint.Final(err) || !transport.Definite(err) || errors.Is(err, transport.ErrCredentials) {
 			err = stopf("%w", err)
 		}
 		return surveyed, err

@@ -1,13 +1,18 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
+	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
@@ -15,38 +20,111 @@ import (
 // maxTargets bounds the cache against a DLQ in which every message names another queue.
 const maxTargets = 10_000
 
-// target is a queue to send to, or why nothing can go there.
+// target is a sink to send to, or why nothing can go there.
 type target struct {
-	queue transport.Queue
+	endpoint.Target
+	sink  endpoint.Sink
 	fault *cause.Fault
+	// option is the input key that chose the sink, if one did. Losing such a sink stops the run.
+	option string
+	// paced is false for the source itself, since requeued messages reach no consumer.
+	paced   bool
+	breaker breaker
 }
 
-type targetCache struct {
-	mu    sync.Mutex
-	known map[string]target
+func newTarget(sink endpoint.Sink, option string) *target {
+	return &target{Target: sink.Target(), sink: sink, option: option, paced: true}
 }
 
-func (c *targetCache) get(ref string) (target, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	t, ok := c.known[ref]
-	return t, ok
+// targets opens the sinks of a run, each once.
+type targets struct {
+	home home
+	// own is the worker's access, and role that for the run's to_queue.
+	own, role endpoint.Access
+	toQueue   transport.Queue
+	budget    *budget
+	// fixed are the sinks of the run's kind, by the address that plans give them.
+	fixed map[string]*target
+
+	mu     sync.Mutex
+	opened map[string]*target
 }
 
-func (c *targetCache) put(ref string, t target) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.known == nil || len(c.known) >= maxTargets {
-		c.known = map[string]target{}
+func newTargets(spec journal.Spec, k kind, own, role endpoint.Access, b *budget) (*targets, error) {
+	t := &targets{own: own, role: role, toQueue: spec.Target, budget: b, fixed: map[string]*target{}, opened: map[string]*target{}}
+	if k.sink != nil {
+		t.fixed[""] = newTarget(k.sink, "log")
 	}
-	c.known[ref] = t
+	if requeue, ok := k.source.(endpoint.Sink); ok {
+		t.fixed[spec.Source.ARN] = newTarget(requeue, "requeue_skipped")
+		t.fixed[spec.Source.ARN].paced = false
+	}
+	var err error
+	t.home, err = newHome(spec.Source.ARN, spec.Target.ARN)
+	return t, err
 }
 
-// bar records that a queue has turned out to be closed to us.
-func (c *targetCache) bar(queue transport.Queue, err error) *cause.Fault {
-	fault := originFault(queue.Name, err)
-	c.put(queue.ARN, target{fault: fault})
-	return fault
+// get returns the target at an address. An error means that it could not be looked up just now.
+func (t *targets) get(ctx context.Context, priority int, address string) (*target, error) {
+	t.mu.Lock()
+	known := cmp.Or(t.fixed[address], t.opened[address])
+	t.mu.Unlock()
+	if known != nil {
+		return known, nil
+	}
+	opened, err := t.open(ctx, priority, address)
+	if err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.opened) >= maxTargets {
+		clear(t.opened)
+	}
+	t.opened[address] = cmp.Or(t.opened[address], opened)
+	return t.opened[address], nil
+}
+
+func (t *targets) open(ctx context.Context, priority int, address string) (*target, error) {
+	if address == t.toQueue.ARN {
+		sink, err := t.role.Reopen(ctx, t.toQueue)
+		if err != nil {
+			return nil, cannotServe(err)
+		}
+		return newTarget(sink, "to_queue"), nil
+	}
+	via := t.role
+	if !strings.HasPrefix(t.toQueue.ARN, t.home.prefix) {
+		via = t.own // A role for another account is not used on the queues beside the DLQ.
+	}
+	var sink endpoint.Sink
+	err := t.budget.retry(ctx, priority, "describe", func(ctx context.Context) (err error) {
+		sink, err = via.OpenSink(ctx, address)
+		return err
+	})
+	switch {
+	case endpoint.Final(err):
+		return &target{Target: endpoint.Target{MaxBatch: 1}, fault: originFault(arn.Name(address), err)}, nil
+	case err != nil:
+		return nil, err
+	}
+	return newTarget(sink, ""), nil
+}
+
+// markUnreachable records that a target has turned out to be missing or closed to us.
+func (t *targets) markUnreachable(to *target, err error) *cause.Fault {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.opened[to.Address] = &target{Target: to.Target, fault: originFault(to.Name, err)}
+	return t.opened[to.Address].fault
+}
+
+// anyDown reports whether the sends to some target have stopped for an outage.
+func (t *targets) anyDown() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	all := slices.AppendSeq(slices.Collect(maps.Values(t.fixed)), maps.Values(t.opened))
+	return slices.ContainsFunc(all, func(to *target) bool { return to.breaker.open() != nil })
 }
 
 func originFault(name string, err error) *cause.Fault {
@@ -54,90 +132,4 @@ func originFault(name string, err error) *cause.Fault {
 		return &cause.Fault{Cause: cause.OriginMissing, Detail: fmt.Sprintf("the queue %s does not exist; create it, or use --to", name)}
 	}
 	return &cause.Fault{Cause: cause.OriginDenied, Detail: err.Error()}
-}
-
-// locate turns what a message or a transform gives as a destination into an
-// ARN. That text is untrusted: it names a queue beside the run's own, or none.
-// Of a URL only the account, region and name count, so its host is never called.
-func (s *session) locate(ref string) (string, *cause.Fault) {
-	fault := func(c cause.Cause, detail string) (string, *cause.Fault) {
-		return "", &cause.Fault{Cause: c, Detail: detail + "; name a queue with --to"}
-	}
-	if ref == "" {
-		return fault(cause.NoOrigin, "nothing says where the message came from")
-	}
-	named, err := arn.Parse(ref)
-	if err != nil && strings.Contains(ref, "://") {
-		return fault(cause.OriginForeign, "the message's origin is a URL, and not that of an SQS queue")
-	} else if err != nil {
-		return fault(cause.OriginNotAQueue, "the message's origin is not an SQS queue")
-	}
-	named = named.Within(s.home)
-	switch located := named.String(); {
-	case located == s.run.Spec.Target.ARN:
-		return located, nil
-	case !named.Beside(s.home):
-		return fault(cause.OriginForeign, "the message's origin is in another account or region")
-	case located == s.run.Spec.Source.ARN:
-		return fault(cause.OriginIsDLQ, "the message's origin is the DLQ itself")
-	default:
-		return located, nil
-	}
-}
-
-// shortName is the bare name of a queue beside the run's own. Any other
-// reference stays whole, since its bare name would mean another queue.
-func (s *session) shortName(ref string) string {
-	if arn.IsURL(ref) {
-		if located, fault := s.locate(ref); fault == nil {
-			ref = located
-		}
-	}
-	return strings.TrimPrefix(ref, s.homePrefix)
-}
-
-// target describes the queue with the given ARN, once for the session.
-func (s *session) target(ctx context.Context, priority int, queueARN string) (target, error) {
-	if known, ok := s.targets.get(queueARN); ok {
-		return known, nil
-	}
-	var t target
-	var err error
-	switch spec := s.run.Spec; queueARN {
-	case spec.Source.ARN:
-		t.queue = spec.Source
-	case spec.Target.ARN:
-		if t.queue, err = spec.Target, s.engine.Allow.CheckName(spec.Target.Name); err != nil {
-			return t, waitf("a worker cannot serve this run: %w", err)
-		}
-	default:
-		if t.queue, err = s.describe(ctx, priority, queueARN); final(err) {
-			t.fault = originFault(arn.Name(queueARN), err)
-		} else if err != nil {
-			return t, err
-		}
-	}
-	s.targets.put(queueARN, t)
-	return t, nil
-}
-
-// via is the transport that reaches a queue. The role for a target in another
-// account is not used on the queues beside the DLQ.
-func (s *session) via(queueARN string) transport.Transport {
-	target := s.run.Spec.Target.ARN
-	targetElsewhere := target != "" && !strings.HasPrefix(target, s.homePrefix)
-	if queueARN == s.run.Spec.Source.ARN || (targetElsewhere && queueARN != target) {
-		return s.source
-	}
-	return s.sink
-}
-
-func (s *session) describe(ctx context.Context, priority int, queueARN string) (queue transport.Queue, err error) {
-	err = retry(ctx, stepPatience, func() error {
-		return s.request(ctx, priority, "describe", func(ctx context.Context) (err error) {
-			queue, err = s.engine.Allow.Describe(ctx, s.via(queueARN), queueARN)
-			return err
-		})
-	})
-	return queue, err
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
-// placeReplay fixes where in its log a replay begins and ends.
-func (e *Engine) placeReplay(ctx context.Context, run *journal.Run, caller Caller) error {
+// openLogSource fixes where in its log a replay begins and ends.
+func (e *Engine) openLogSource(ctx context.Context, run *journal.Run, caller Caller) error {
 	spec, job := &run.Spec, run.Spec.Job
 	log, err := e.Journal.Log(ctx, job.Source)
 	if errors.Is(err, journal.ErrNotFound) {
@@ -35,7 +35,8 @@ func (e *Engine) placeReplay(ctx context.Context, run *journal.Run, caller Calle
 	case job.From != "":
 		place.After, err = e.placeAtTime(ctx, log, job.From, run.StartedAt)
 	case job.After != "":
-		if place.After, err = strconv.ParseInt(job.After, 10, 64); err != nil || place.After > log.LastID || place.After < log.TrimmedID {
+		place.After, err = strconv.ParseInt(job.After, 10, 64)
+		if err != nil || place.After > log.LastID || place.After < log.TrimmedID {
 			return invalidf("after: the log %q has no entry %s (%s); `redrive log show` lists its ids", log.Name, job.After, span(log))
 		}
 	}
@@ -81,7 +82,8 @@ func (e *Engine) placeCursor(ctx context.Context, log journal.Log, run journal.R
 	if err := e.whenFree(ctx, run, caller, func() error { return e.Journal.CheckFree(ctx, run) }); err != nil {
 		return place, "", err
 	}
-	if place, err = e.Journal.Cursor(ctx, log.ID, job.Cursor); !errors.Is(err, journal.ErrNotFound) {
+	place, err = e.Journal.Cursor(ctx, log.ID, job.Cursor)
+	if !errors.Is(err, journal.ErrNotFound) {
 		if job.Start != "" {
 			note = fmt.Sprintf("the cursor %q exists, so start is ignored; `redrive cursor seek` moves it", job.Cursor)
 		}

@@ -1,0 +1,78 @@
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// Queue is a queue as a sink.
+type Queue struct {
+	via   Access
+	queue transport.Queue
+}
+
+// NewQueue is the sink for a queue that has been described.
+func NewQueue(via Access, queue transport.Queue) *Queue { return &Queue{via: via, queue: queue} }
+
+func isQueue(address string) bool {
+	_, err := arn.Parse(address)
+	return err == nil
+}
+
+func openQueue(ctx context.Context, via Access, address string) (Sink, error) {
+	queue, err := via.Describe(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	return NewQueue(via, queue), nil
+}
+
+// Target implements [Sink].
+func (q *Queue) Target() Target {
+	_, headers := q.via.Transport.(transport.HeaderPublisher)
+	return Target{
+		Address: q.queue.ARN, Name: q.queue.Name, Ordered: q.queue.FIFO, Headers: headers,
+		MaxBatch: transport.MaxBatch, MaxBatchBytes: transport.MaxBatchBytes,
+		MaxMessageBytes: min(cmp.Or(q.queue.MaxMessageBytes, transport.MaxBatchBytes), transport.MaxBatchBytes),
+	}
+}
+
+// Send implements [Sink].
+func (q *Queue) Send(ctx context.Context, batch []transport.Outgoing) []Result {
+	publish := q.via.Transport.Publish
+	if withHeaders, ok := q.via.Transport.(transport.HeaderPublisher); ok {
+		publish = withHeaders.PublishWithHeaders
+	}
+	sent, err := publish(ctx, q.queue, batch)
+	if err != nil {
+		return failAll(len(batch), err)
+	}
+	results := make([]Result, len(sent))
+	for i, one := range sent {
+		results[i] = resultOf(one.ID, one.Err)
+	}
+	return results
+}
+
+// Depth implements [Gauge].
+func (q *Queue) Depth(ctx context.Context) (wire.Gauged, error) {
+	now, err := q.via.Describe(ctx, q.queue.ARN)
+	// A consumer that dead-letters by itself is allowed one visibility timeout.
+	bounceTime := now.Delay + time.Duration(max(now.MaxReceives, 1))*now.VisibilityTimeout
+	return wire.Gauged{Name: now.Name, Visible: now.Visible, InFlight: now.InFlight, Delayed: now.Delayed, BounceTime: bounceTime}, err
+}
+
+// Purge implements [Purger].
+func (q *Queue) Purge(ctx context.Context) (time.Duration, error) {
+	purger, ok := q.via.Transport.(transport.Purger)
+	if !ok {
+		return 0, fmt.Errorf("%w: this worker's transport cannot purge a queue; drop purge_target", transport.ErrRejected)
+	}
+	return purger.Purge(ctx, q.queue)
+}

@@ -1,0 +1,94 @@
+// Package endpoint holds the two ends of a run: the [Source] that its messages
+// come from, and each [Sink] that they go to. Every source and every sink runs
+// the suite in this package's tests, which states the contract case by case.
+package endpoint
+
+import (
+	"context"
+	"time"
+
+	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// Sink is one place that messages go to. It is safe for concurrent use.
+type Sink interface {
+	// Target says what the sink is and what it accepts. It never changes.
+	Target() Target
+	// Send makes at most one request and never repeats it, so that the caller
+	// knows of every doubt. It gives a result for each message, in order.
+	Send(ctx context.Context, batch []transport.Outgoing) []Result
+}
+
+// Target is a sink's identity and limits.
+type Target struct {
+	// Address is what [Access.OpenSink] takes to open the sink again. Name is for people.
+	Address, Name string
+	// MaxBatch and MaxBatchBytes bound one send, and MaxMessageBytes one message.
+	MaxBatch, MaxBatchBytes, MaxMessageBytes int
+	// Ordered means that each message needs a group and a deduplication id, and
+	// that a batch may hold only one message of a group.
+	Ordered bool
+	// Headers means that a message's attributes arrive with it.
+	Headers bool
+	// InCommit means that Send makes no request. The commit that records a message
+	// as published is what delivers it, so a crash leaves no doubt.
+	InCommit bool
+}
+
+// Outcome is a sink's answer for one message.
+type Outcome int
+
+// The outcomes.
+const (
+	// Unknown means that the message may or may not have arrived.
+	Unknown Outcome = iota
+	Accepted
+	// Refused means that it did not arrive. [Final] says whether a repeat could.
+	Refused
+)
+
+// Result is what became of one message of a send.
+type Result struct {
+	Outcome Outcome
+	// ID is the id that the sink gave an accepted message, if it gives one.
+	ID string
+	// Err is why it was not accepted. It never quotes a message.
+	Err error
+	// WholeBatch means that Err is about the request, and not this message.
+	WholeBatch bool
+}
+
+// resultOf reads an error of package transport.
+func resultOf(id string, err error) Result {
+	switch {
+	case err == nil:
+		return Result{Outcome: Accepted, ID: id}
+	case transport.Definite(err):
+		return Result{Outcome: Refused, Err: err}
+	default:
+		return Result{Outcome: Unknown, Err: err}
+	}
+}
+
+// failAll gives each of n messages the error of their request.
+func failAll(n int, err error) []Result {
+	results := make([]Result, n)
+	for i := range results {
+		results[i] = resultOf("", err)
+		results[i].WholeBatch = true
+	}
+	return results
+}
+
+// Gauge is a source or a sink that can count the messages that it holds.
+type Gauge interface {
+	// Depth changes nothing and is safe to repeat. The counts may lag.
+	Depth(ctx context.Context) (wire.Gauged, error)
+}
+
+// Purger is a sink that can be emptied.
+type Purger interface {
+	// Purge returns how long the purge may go on deleting what is sent after it.
+	Purge(ctx context.Context) (time.Duration, error)
+}
