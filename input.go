@@ -27,6 +27,10 @@ type Selection struct {
 	Reason string `json:"reason,omitempty"`
 	// Error is a regular expression, found anywhere in the error.
 	Error string `json:"error,omitempty"`
+	// Contains is plain text, found in the body, the payload or an attribute.
+	Contains string `json:"contains,omitempty"`
+	// ErrorFrom is a jq expression that gives a message's error, for a consumer that keeps it in a place of its own.
+	ErrorFrom string `json:"error_from,omitempty"`
 	// Origin is a queue name, URL or ARN.
 	Origin string `json:"origin,omitempty"`
 	// IDs are SQS message ids, or a log's entry ids; at most 10,000. One string
@@ -60,6 +64,10 @@ type Delivery struct {
 	// Rate is the most messages sent a second. Zero is no limit, which can
 	// swamp a consumer that has only just recovered.
 	Rate float64 `json:"rate,omitempty"`
+	// Ramp is how long the run takes to climb from a trickle to Rate.
+	Ramp Duration `json:"ramp,omitempty"`
+	// Dedupe is a jq expression. Of the messages for which it gives the same key, one is sent and the others stay.
+	Dedupe string `json:"dedupe,omitempty"`
 }
 
 // Execution says how a run does its work.
@@ -92,6 +100,8 @@ type Options struct {
 	Discard bool `json:"discard,omitempty"`
 	// Log names a replay log that keeps each redriven message as it was.
 	Log string `json:"log,omitempty"`
+	// Snapshot copies the selected messages into Log, sends nothing, and leaves the DLQ as it was.
+	Snapshot bool `json:"snapshot,omitempty"`
 
 	// RequeueSkipped sends skipped messages to the back of the DLQ, under new
 	// ids, to reach those behind a FIFO group's head or past the in-flight cap.
@@ -169,6 +179,9 @@ type ReplayInput struct {
 	Cursor string `json:"cursor,omitempty"`
 	// Start places a cursor that does not exist yet: StartAll, StartNew (the default) or a time.
 	Start string `json:"start,omitempty"`
+
+	// Restore puts each entry back in the DLQ that it came from, exactly as it was.
+	Restore bool `json:"restore,omitempty"`
 
 	// Window is the most messages kept waiting in the target. Nil is 1,000, and 0 no limit.
 	Window *int `json:"window,omitempty"`

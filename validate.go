@@ -141,6 +141,9 @@ func (o Options) check(p *problems) {
 	p.when(o.Copy && o.RequeueSkipped, "copy leaves the DLQ as it is and requeue_skipped rewrites it; give one")
 	p.when(o.Discard && (o.ToQueue != "" || o.Transform != "" || o.Bypass || o.BypassBestEffort || o.ClearBypass),
 		"discard sends nothing; drop to_queue, transform and the bypass options")
+	p.when(o.Snapshot && o.Log == "", "snapshot copies messages into a log; name it with log")
+	p.when(o.Snapshot && (o.Delivery != Delivery{} || o.Copy || o.Discard || o.RequeueSkipped),
+		"snapshot sends and deletes nothing; drop the options that say how")
 	if o.Log != "" {
 		p.name("log", o.Log)
 	}
