@@ -1,8 +1,10 @@
 package testsuite
 
 import (
+	"context"
 	"errors"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -249,8 +251,42 @@ func renewCredentialsInAPause(w *logWorld, run *starter.Run) {
 	require.NoError(w.t, run.Resume(w.ctx))
 }
 
-// waitRecipes have a step that waits for something outside.
+// deniedCounts is a redrive that may read no queue's counts once it has made a request of this action.
+func deniedCounts(after standin.Action, options redrive.Options) historyRecipe {
+	return historyRecipe{play: func(w *logWorld) *starter.Run {
+		w.fill(200, 0)
+		w.onAction(standin.GetQueueAttributes, func(_ int, r standin.Request) (v standin.Verdict) {
+			if w.sqs.Stats().ByAction[after] > 0 && (r.Queue == w.dlq.Name || after != standin.ReceiveMessage) {
+				v.Fail = standin.AccessDenied
+			}
+			return v
+		})
+		return w.ended(w.start(options), redrive.StateFailed, "denied")
+	}}
+}
+
+// waitRecipes have a step that waits for something outside, or is refused.
 var waitRecipes = map[string]historyRecipe{
+	"counts-denied-at-end":     deniedCounts(standin.DeleteMessageBatch, redrive.Options{}),
+	"counts-denied-depth":      deniedCounts(standin.DeleteMessageBatch, redrive.Options{MaxTargetDepth: 10}),
+	"counts-denied-trial":      deniedCounts(standin.DeleteMessageBatch, redrive.Options{HaltOnBounce: 50}),
+	"counts-denied-first-page": deniedCounts(standin.ReceiveMessage, redrive.Options{HaltOnBounce: 50}),
+	"wait-open-cancelled": {play: func(w *logWorld) *starter.Run {
+		asked := make(chan struct{})
+		noteAsked := sync.OnceFunc(func() { close(asked) })
+		w.sqs.SetHook(func(ctx context.Context, _ standin.Request) standin.Verdict {
+			noteAsked()
+			<-ctx.Done()
+			return standin.Verdict{}
+		})
+		run := w.start(redrive.Options{})
+		select {
+		case <-asked:
+		case <-w.ctx.Done():
+		}
+		w.cancel(run)
+		return run
+	}},
 	"wait-reserve-paused":  waitingAt(standin.ReceiveMessage, redrive.StateCompleted, renewCredentialsInAPause),
 	"wait-publish-renewed": waitingAt(standin.SendMessageBatch, redrive.StateCompleted, renewCredentials),
 	"wait-publish-paused":  waitingAt(standin.SendMessageBatch, redrive.StateCompleted, renewCredentialsInAPause),

@@ -15,7 +15,7 @@ import (
 // Fixtures stand for the runs that are under way when a release is upgraded.
 // Recording them again gives up on those runs, unless the old files are kept.
 //
-//	go test ./testsuite -run Fixture -record-fixtures
+//	REDRIVE_TEST_LONG=1 go test ./testsuite -run Fixture -record-fixtures
 var recordFixtures = flag.Bool("record-fixtures", false, "overwrite the stored histories, and the stored journal of this schema version")
 
 // storeFixture compresses data into a file, unless it tells of this machine.
