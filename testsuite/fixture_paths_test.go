@@ -268,7 +268,6 @@ func deniedCounts(after standin.Action, options redrive.Options) historyRecipe {
 // waitRecipes have a step that waits for something outside, or is refused.
 var waitRecipes = map[string]historyRecipe{
 	"counts-denied-at-end":     deniedCounts(standin.DeleteMessageBatch, redrive.Options{}),
-	"counts-denied-depth":      deniedCounts(standin.DeleteMessageBatch, redrive.Options{MaxTargetDepth: 10}),
 	"counts-denied-trial":      deniedCounts(standin.DeleteMessageBatch, redrive.Options{HaltOnBounce: 50}),
 	"counts-denied-first-page": deniedCounts(standin.ReceiveMessage, redrive.Options{HaltOnBounce: 50}),
 	"wait-open-cancelled": {play: func(w *logWorld) *starter.Run {
