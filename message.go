@@ -7,6 +7,8 @@ import "time"
 type Message struct {
 	ID   string
 	Body string
+	// Payload is the innermost message, out of its wrappers and encodings. For a bare body it is Body.
+	Payload string
 	// Attributes has each attribute's value; a binary one is in base64.
 	Attributes map[string]string
 	Group      string

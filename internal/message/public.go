@@ -16,7 +16,7 @@ func (v *View) Public() redrive.Message {
 		attributes[name] = AttributeText(h)
 	}
 	return redrive.Message{
-		ID: v.Message.ID, Body: v.Message.Body, Attributes: attributes, Group: v.Message.Group,
+		ID: v.Message.ID, Body: v.Message.Body, Payload: v.Payload(), Attributes: attributes, Group: v.Message.Group,
 		Shape: v.Shape, Job: v.Job, Reason: v.Reason, Error: v.Error,
 		Origin: v.Origin, To: v.To,
 		SentAt: v.SentAt, FailedAt: v.FailedAt, Redrives: v.Redrives,
@@ -28,15 +28,24 @@ func (v *View) Public() redrive.Message {
 // seconds from failed_at to now.
 func (v *View) JQ(now time.Time) map[string]any {
 	fields := v.JQWithoutBody(now)
-	if v.JSON {
-		fields["body"] = jsonscan.Decode(v.Message.Body)
-	} else {
-		fields["body"] = v.Message.Body
-	}
+	fields["body"], fields["payload"] = v.JQBody(), v.JQPayload()
 	return fields
 }
 
-// JQWithoutBody is JQ without the cost of decoding the body.
+// JQBody is the view's body: parsed if it is JSON, and else a string.
+func (v *View) JQBody() any { return jqValue(v.Message.Body, v.JSON) }
+
+// JQPayload is the view's payload, in the same form.
+func (v *View) JQPayload() any { return jqValue(v.Payload(), v.PayloadIsJSON()) }
+
+func jqValue(text string, isJSON bool) any {
+	if isJSON {
+		return jsonscan.Decode(text)
+	}
+	return text
+}
+
+// JQWithoutBody is JQ without the cost of decoding the body and the payload.
 func (v *View) JQWithoutBody(now time.Time) map[string]any {
 	attributes := make(map[string]any, len(v.Message.Headers))
 	for name, h := range v.Message.Headers {

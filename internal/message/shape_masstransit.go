@@ -5,16 +5,15 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
 )
 
 // massTransit matches a message that MassTransit moved to an error or skipped
 // queue, and its envelope however that came here.
 func massTransit(v *View) (facts, bool) {
-	var job string
-	if types := v.root.Get("messageType").Elements(); len(types) > 0 {
-		job = types[0].Value.Text()
-	}
-	matched := strings.HasPrefix(job, "urn:message:")
+	job := firstMessageType(v.root)
+	matched := isMassTransitEnvelope(v.root)
 	for name := range v.Message.Headers {
 		matched = matched || name == "MT-Reason" || strings.HasPrefix(name, "MT-Fault-")
 	}
@@ -28,6 +27,17 @@ func massTransit(v *View) (facts, bool) {
 		home:     home{ref: massTransitQueue(v.header("MT-Fault-InputAddress"))},
 		failedAt: timestamp(v.header("MT-Fault-Timestamp")),
 	}, true
+}
+
+func firstMessageType(root jsonscan.Members) string {
+	if types := root.Get("messageType").Elements(); len(types) > 0 {
+		return types[0].Value.Text()
+	}
+	return ""
+}
+
+func isMassTransitEnvelope(root jsonscan.Members) bool {
+	return strings.HasPrefix(firstMessageType(root), "urn:message:")
 }
 
 // massTransitQueue reduces amazonsqs://REGION/NAME or queue:NAME to the name.

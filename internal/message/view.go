@@ -48,6 +48,8 @@ type View struct {
 	// root is the members of a body that is an object.
 	root    jsonscan.Members
 	scanErr error
+	// payload is nil until it is first asked for.
+	payload *unwrapped
 }
 
 // ViewOf describes a message.

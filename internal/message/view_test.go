@@ -200,7 +200,7 @@ func FuzzOf(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body, name, value string) {
 		v := message.ViewOf(messageOf(body, "", name, value))
 		require.NotEmpty(t, v.Shape)
-		require.Len(t, v.JQ(sent), 14)
+		require.Len(t, v.JQ(sent), 15)
 		require.LessOrEqual(t, len(v.OutgoingBody()), len(body))
 	})
 }

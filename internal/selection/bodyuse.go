@@ -38,7 +38,7 @@ func termIgnoresBody(t *gojq.Term) bool {
 	case gojq.TermTypeNull, gojq.TermTypeTrue, gojq.TermTypeFalse, gojq.TermTypeNumber:
 		return true
 	case gojq.TermTypeIndex:
-		return t.Index.Name != "" && t.Index.Name != "body"
+		return t.Index.Name != "" && t.Index.Name != "body" && t.Index.Name != "payload"
 	case gojq.TermTypeString:
 		return stringIgnoresBody(t.Str)
 	case gojq.TermTypeUnary:

@@ -43,10 +43,11 @@ func compile(option string, c cause.Cause, text string, skipsBody func(*gojq.Que
 }
 
 func (p *program) input(v *message.View, now time.Time) map[string]any {
+	fields := v.JQWithoutBody(now)
 	if p.needsBody {
-		return v.JQ(now)
+		fields["body"], fields["payload"] = v.JQBody(), v.JQPayload()
 	}
-	return v.JQWithoutBody(now)
+	return fields
 }
 
 func (p *program) fault(what string) *cause.Fault {

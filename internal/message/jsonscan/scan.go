@@ -60,6 +60,12 @@ func Object(text string, into Members) (Members, error) {
 	return appendMembers(into, root), nil
 }
 
+// IsContainer reports whether text is a JSON object or array.
+func IsContainer(text string) bool {
+	text = strings.TrimLeft(text, whitespace)
+	return text != "" && (text[0] == '{' || text[0] == '[') && checkDepth(text) == nil && gjson.Valid(text)
+}
+
 // appendMembers appends the members of a valid object, or the elements of a valid array.
 func appendMembers(into Members, container gjson.Result) Members {
 	for key, value := range container.ForEach {

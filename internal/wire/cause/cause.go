@@ -10,6 +10,8 @@ const (
 	NotSelected Cause = "not_selected"
 	DryRun      Cause = "dry_run"
 	Parked      Cause = "parked"
+	// Duplicate has the dedupe key of a message that the run has sent.
+	Duplicate Cause = "duplicate"
 	// BehindHeld is a match that would overtake a message that stays in its FIFO group.
 	BehindHeld Cause = "behind_held_message"
 )
@@ -33,6 +35,10 @@ const (
 	TransformFailed  Cause = "transform_failed"
 	TransformInvalid Cause = "transform_invalid"
 	Uncertain        Cause = "uncertain"
+	DedupeFailed     Cause = "dedupe_failed"
+	// PayloadUnreadable is past a limit of unwrapping, and PayloadNotWrapped was changed and cannot be wrapped again.
+	PayloadUnreadable Cause = "payload_unreadable"
+	PayloadNotWrapped Cause = "payload_not_wrapped"
 )
 
 // Causes of a failed message that another AWS service dead-lettered, and that no queue is the home of.
