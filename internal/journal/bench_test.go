@@ -72,7 +72,7 @@ func newFilledLog(b *testing.B, newLocation func(testing.TB) Location, entries i
 	f := newFixture(b, newLocation)
 	l := filledLog{f, f.newLog("events"), entries}
 	message := transport.Message{ID: "0f8fad5b-d9cb-469f-a165-70867728950e", Body: strings.Repeat("x", 200)}
-	data := encodeMessage(message)
+	data := encodeMessage("", message)
 	for first := int64(1); first <= entries; first += entriesPerCommit {
 		require.NoError(b, f.db.write(f.ctx, func(t *tx) error {
 			t.insert(`entries (log, id, logged_at, size, fingerprint, data)`, ``, entriesPerCommit, func(args []any, n int) []any {

@@ -1,8 +1,8 @@
 package journal
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"fmt"
 	"time"
@@ -14,57 +14,9 @@ import (
 type LogEntry struct {
 	ID       int64
 	LoggedAt time.Time
-	Message  transport.Message
-}
-
-// logPublished appends to the run's log the messages that the page's unsaved
-// changes publish. A message of a queue is logged once, even if several runs publish it.
-func (t *tx) logPublished(p *Page) error {
-	id := p.Run.Spec.WriteLog
-	if id == 0 {
-		return nil
-	}
-	var entries []*Entry
-	var fingerprints [][]byte
-	for _, c := range p.unsaved.Changes {
-		if e := &p.Entries[c.Index]; c.State == Published && e.Gone() && e.Plan.Action != Requeue {
-			sum := sha256.Sum256([]byte(p.Run.Spec.Source.ARN + " " + e.Message.ID))
-			entries, fingerprints = append(entries, e), append(fingerprints, sum[:16])
-		}
-	}
-	if len(entries) == 0 {
-		return nil
-	}
-	l, err := t.logByID(id, t.forUpdate)
-	if err != nil {
-		if p.Run.discards() {
-			return err // The log was to be the only copy.
-		}
-		return nil // The sends happened, and must be recorded all the same.
-	}
-	logged := map[string]bool{}
-	forKeyChunks(t, `SELECT fingerprint FROM entries WHERE log = ? AND fingerprint`, []any{id}, fingerprints, func(text string, args []any) {
-		var known []byte
-		t.query(text, args...).each(func() { logged[string(known)] = true }, &known)
-	})
-	var fresh []int
-	for i, e := range entries {
-		if !logged[string(fingerprints[i])] {
-			logged[string(fingerprints[i])] = true
-			fresh = append(fresh, i)
-			l.Bytes += int64(e.Size())
-		}
-	}
-	// Times never go back, so that a search by time agrees with the order of ids.
-	now := max(millis(time.Now()), millis(l.LastAt), millis(l.CreatedAt))
-	t.insert(`entries (log, id, logged_at, size, fingerprint, data)`, ``, len(fresh), func(args []any, n int) []any {
-		e := entries[fresh[n]]
-		return append(args, id, l.LastID+int64(n)+1, now, int64(e.Size()), fingerprints[fresh[n]], encodeMessage(e.Message))
-	})
-	if len(fresh) > 0 {
-		t.exec(`UPDATE logs SET last_id = ?, last_at = ?, bytes = ? WHERE id = ?`, l.LastID+int64(len(fresh)), now, l.Bytes, id)
-	}
-	return nil
+	// Queue is the ARN of the queue that the message was taken from, or empty if that is unknown.
+	Queue   string
+	Message transport.Message
 }
 
 // TrimmedError means that entries which a reader had yet to read are gone.
@@ -96,8 +48,7 @@ func (j *Journal) ReadLog(ctx context.Context, id, after, through int64, maxByte
 				last, total = entry.ID, total+size
 			}
 		}, &entry.ID, &size)
-		entries = make([]LogEntry, 0, last-after)
-		t.eachLogged(id, after, last, func(entry LogEntry) { entries = append(entries, entry) })
+		entries = t.logged(id, after, last)
 		if after >= through || (len(entries) > 0 && entries[0].ID == after+1) {
 			return nil
 		}
@@ -111,12 +62,43 @@ func (j *Journal) ReadLog(ctx context.Context, id, after, through int64, maxByte
 }
 
 func (t *tx) eachLogged(id, after, through int64, visit func(LogEntry)) {
+	for _, entry := range t.logged(id, after, through) {
+		visit(entry)
+	}
+}
+
+func (t *tx) logged(id, after, through int64) []LogEntry {
+	entries := make([]LogEntry, 0, through-after)
 	var entry LogEntry
 	var data sql.RawBytes
+	var lacksQueue bool
 	t.query(`SELECT id, logged_at, data`+entriesBetween, id, after, through).each(func() {
-		entry.Message, t.err = decodeMessage(data)
-		visit(entry)
+		entry.Queue, entry.Message, t.err = decodeMessage(data)
+		lacksQueue = lacksQueue || (t.err == nil && data[0] == formatWithoutQueue)
+		entries = append(entries, entry)
 	}, &entry.ID, storedTime{&entry.LoggedAt}, &data)
+	if lacksQueue {
+		t.proveQueues(id, entries)
+	}
+	return entries
+}
+
+// proveQueues gives its queue to each of some consecutive entries whose fingerprint was made from one of the log's sources.
+func (t *tx) proveQueues(log int64, entries []LogEntry) {
+	var queue string
+	var queues []string
+	t.query(`SELECT queue FROM log_sources WHERE log = ?`, log).each(func() { queues = append(queues, queue) }, &queue)
+	var id int64
+	var stored sql.RawBytes
+	first := entries[0].ID
+	t.query(`SELECT id, fingerprint`+entriesBetween, log, first-1, entries[len(entries)-1].ID).each(func() {
+		entry := &entries[id-first]
+		for i := 0; i < len(queues) && entry.Queue == ""; i++ {
+			if bytes.Equal(stored, fingerprintOf(queues[i], entry.Message.ID)) {
+				entry.Queue = queues[i]
+			}
+		}
+	}, &id, &stored)
 }
 
 // LastBefore returns the id before the first entry logged at or after the

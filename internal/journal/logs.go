@@ -167,6 +167,7 @@ func (j *Journal) DeleteLog(ctx context.Context, id int64) error {
 		t.exec(`DELETE FROM logs WHERE id = ?`, id)
 		t.exec(`DELETE FROM entries WHERE log = ?`, id)
 		t.exec(`DELETE FROM cursors WHERE log = ?`, id)
+		t.exec(`DELETE FROM log_sources WHERE log = ?`, id)
 		return nil
 	})
 	if err != nil {

@@ -48,7 +48,7 @@ func testLogKeepsMessages(t *testing.T, f *fixture) {
 	entries[0].Message = whole
 	p := bring(f.claim(f.openRun("tap", Spec{WriteLog: log}), 1, entries), Published, Sending)
 	require.NoError(t, f.Save(f.ctx, p))
-	assert.Equal(t, []LogEntry{{1, f.log(log).LastAt, whole}}, must(f.ReadLog(f.ctx, log, 0, 9, 1<<20)), "logged with the step that publishes it")
+	assert.Equal(t, []LogEntry{{1, f.log(log).LastAt, p.Run.Spec.Source.ARN, whole}}, must(f.ReadLog(f.ctx, log, 0, 9, 1<<20)), "logged with the step that publishes it")
 
 	f.appendTo(log, "b", "a", "c")
 	f.appendTo(other, "a")
@@ -193,9 +193,9 @@ func testDeleteLog(t *testing.T, f *fixture) {
 
 func TestADamagedEntryIsRefused(t *testing.T) {
 	t.Parallel()
-	data := encodeMessage(transport.Message{ID: "a", Body: "body"})
+	data := encodeMessage("", transport.Message{ID: "a", Body: "body"})
 	for length := range data {
-		_, err := decodeMessage(data[:length])
+		_, _, err := decodeMessage(data[:length])
 		assert.ErrorIs(t, err, errDamagedEntry, "cut to %d bytes", length)
 	}
 }
@@ -228,7 +228,7 @@ func testPageOfALog(t *testing.T, f *fixture) {
 }
 
 func TestAnEntryOfTheFirstFormatIsRead(t *testing.T) {
-	m, err := decodeMessage([]byte("\x01\xd0\x0f\x02id\x05group\x05trace\x03arn\x04body\x04name\x06Binary\x02\x00\xff"))
+	_, m, err := decodeMessage([]byte("\x01\xd0\x0f\x02id\x05group\x05trace\x03arn\x04body\x04name\x06Binary\x02\x00\xff"))
 
 	require.NoError(t, err)
 	assert.Equal(t, transport.Message{

@@ -1,0 +1,78 @@
+package journal
+
+import (
+	"crypto/sha256"
+	"time"
+)
+
+const fingerprintBytes = 16
+
+// fingerprintOf identifies a message of a queue. It is stored, so it never changes.
+func fingerprintOf(queue, messageID string) []byte {
+	sum := sha256.Sum256([]byte(queue + " " + messageID))
+	return sum[:fingerprintBytes]
+}
+
+// newEntry is a message that is ready to be appended to a log.
+type newEntry struct {
+	size              int64
+	fingerprint, data []byte
+}
+
+// logPublished appends to the run's log the messages that the page's unsaved
+// changes publish. A message of a queue is logged once, even if several runs publish it.
+func (t *tx) logPublished(p *Page) error {
+	id, queue := p.Run.Spec.WriteLog, p.Run.Spec.Source.ARN
+	if id == 0 {
+		return nil
+	}
+	var entries []newEntry
+	for _, c := range p.unsaved.Changes {
+		if e := &p.Entries[c.Index]; c.State == Published && e.Gone() && e.Plan.Action != Requeue {
+			entries = append(entries, newEntry{int64(e.Size()), fingerprintOf(queue, e.Message.ID), encodeMessage(queue, e.Message)})
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	l, err := t.logByID(id, t.forUpdate)
+	if err != nil {
+		if p.Run.discards() {
+			return err // The log was to be the only copy.
+		}
+		return nil // The sends happened, and must be recorded all the same.
+	}
+	t.appendEntries(&l, entries)
+	return nil
+}
+
+// appendEntries adds the entries whose fingerprints are new to a log that the transaction has locked, and updates l.
+func (t *tx) appendEntries(l *Log, entries []newEntry) {
+	fingerprints := make([][]byte, len(entries))
+	for i, e := range entries {
+		fingerprints[i] = e.fingerprint
+	}
+	logged := make(map[string]bool, len(entries))
+	forKeyChunks(t, `SELECT fingerprint FROM entries WHERE log = ? AND fingerprint`, []any{l.ID}, fingerprints, func(text string, args []any) {
+		var known []byte
+		t.query(text, args...).each(func() { logged[string(known)] = true }, &known)
+	})
+	var fresh []newEntry
+	for _, e := range entries {
+		if !logged[string(e.fingerprint)] {
+			logged[string(e.fingerprint)] = true
+			fresh = append(fresh, e)
+			l.Bytes += e.size
+		}
+	}
+	if len(fresh) == 0 {
+		return
+	}
+	// Times never go back, so that a search by time agrees with the order of ids.
+	now := max(millis(time.Now()), millis(l.LastAt), millis(l.CreatedAt))
+	t.insert(`entries (log, logged_at, id, size, fingerprint, data)`, ``, len(fresh), func(args []any, n int) []any {
+		return append(args, l.ID, now, l.LastID+int64(n)+1, fresh[n].size, fresh[n].fingerprint, fresh[n].data)
+	})
+	l.LastID, l.LastAt = l.LastID+int64(len(fresh)), time.UnixMilli(now)
+	t.exec(`UPDATE logs SET last_id = ?, last_at = ?, bytes = ? WHERE id = ?`, l.LastID, now, l.Bytes, l.ID)
+}
