@@ -45,7 +45,8 @@ type Selection struct {
 
 // Delivery says how messages are sent, in a redrive or a replay.
 type Delivery struct {
-	// ToQueue receives every message. Without it each goes to its own origin.
+	// ToQueue receives every message: a queue, or the ARN of a function, topic or bus.
+	// Without it each goes to the consumer that failed on it.
 	ToQueue string `json:"to_queue,omitempty"`
 	// ToRoleARN is assumed to reach ToQueue in another account.
 	ToRoleARN string `json:"to_role_arn,omitempty"`
@@ -163,7 +164,7 @@ const (
 	StartNew = "new"
 )
 
-// ReplayInput starts a [ReplayWorkflow]. ToQueue is required.
+// ReplayInput starts a [ReplayWorkflow]. Without ToQueue each entry goes to its own home.
 type ReplayInput struct {
 	Log string `json:"log"`
 	Selection

@@ -79,7 +79,7 @@ func (in SweepInput) Validate() error {
 func (in ReplayInput) Validate() error {
 	var p problems
 	p.name("log", in.Log)
-	p.when(in.ToQueue == "", "to_queue is missing; name the queue to replay into")
+	in.checkTarget(&p)
 	p.when(in.From != "" && in.After != "", "from and after both say where to begin; give one")
 	if in.After != "" {
 		id, err := strconv.ParseInt(string(in.After), 10, 64)
@@ -126,6 +126,7 @@ func (o Options) check(p *problems) {
 	o.Selection.check(p)
 	o.Delivery.check(p)
 	o.Execution.check(p)
+	o.checkTarget(p)
 	p.notNegative("max", o.Max)
 	p.notNegative("max_redriven", o.MaxRedriven)
 	p.notNegative("max_target_depth", o.MaxTargetDepth)

@@ -99,7 +99,7 @@ func (c *Client) StartReplay(ctx context.Context, in redrive.ReplayInput) (*Run,
 	}
 	l := startOptions{
 		workflowType: redrive.ReplayWorkflow, id: wire.ReplayID(in),
-		summary: "Replay " + in.Log + " into " + arn.Name(in.ToQueue), memo: wire.Memo{Source: in.Log, Target: in.ToQueue},
+		summary: "Replay " + in.Log + " into " + cmp.Or(arn.Label(in.ToQueue), "its homes"), memo: wire.Memo{Source: in.Log, Target: in.ToQueue},
 	}
 	run, err := launch(ctx, c, l, in)
 	first, taken := errors.AsType[*AlreadyRunningError](err)

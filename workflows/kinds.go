@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
@@ -76,7 +77,7 @@ func newReplay(ctx workflow.Context, in redrive.ReplayInput, carried *runState) 
 	r := newRun(ctx, wire.Job{
 		Kind: wire.KindReplay, Source: in.Log,
 		Options: redrive.Options{Selection: in.Selection, Delivery: in.Delivery, Execution: in.Execution, CountLag: in.CountLag},
-		From:    in.From, After: string(in.After), Cursor: in.Cursor, Start: in.Start, Replace: in.Replace, Follow: in.Follow,
+		From:    in.From, After: string(in.After), Cursor: in.Cursor, Start: in.Start, Replace: in.Replace, Follow: in.Follow, Restore: in.Restore,
 	}, carried)
 	log := &logSource{runContext: r.runContext, state: &r.carried.Replay, in: in, limits: r.limits}
 	if r.Opened == nil {
@@ -84,7 +85,9 @@ func newReplay(ctx workflow.Context, in redrive.ReplayInput, carried *runState) 
 	}
 	log.listen()
 	r.source, r.reporter.keepsOpenNote = log, log.hasCursor()
-	r.limits.depth.limit = *cmp.Or(in.Window, new(defaultReplayWindow))
+	if _, err := arn.Parse(in.ToQueue); err == nil && !in.Restore {
+		r.limits.depth.limit = *cmp.Or(in.Window, new(defaultReplayWindow))
+	}
 	return r
 }
 

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -176,7 +177,7 @@ func (l *logSource) finish() {
 		l.state.Phase = redrive.PhaseFailed
 	case redrive.StateCancelled:
 		yield(l.ctx) // A withdraw signal may have arrived with the cancel.
-		if l.state.Withdraw != nil && l.Opened != nil {
+		if l.state.Withdraw != nil && l.Opened != nil && strings.Contains(l.Opened.Target, ":sqs:") {
 			l.withdraw(*l.state.Withdraw)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package arn reads the three ways to name a queue: a name, a URL or an ARN.
+// Package arn reads the three ways to name a queue (a name, a URL or an ARN), and the ARNs of other targets.
 package arn
 
 import (
@@ -62,6 +62,18 @@ func regionOfHost(host string) string {
 		return m[1]
 	}
 	return ""
+}
+
+// PartitionOf is the partition that a region lies in.
+func PartitionOf(region string) string {
+	switch {
+	case strings.HasPrefix(region, "cn-"):
+		return "aws-cn"
+	case strings.HasPrefix(region, "us-gov-"):
+		return "aws-us-gov"
+	default:
+		return "aws"
+	}
 }
 
 // IsURL reports whether ref is written as a URL.

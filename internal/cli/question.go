@@ -77,6 +77,10 @@ func depth(queue service.Queue) string {
 func targetName(source, target service.Queue) string {
 	from, errFrom := arn.Parse(source.Ref)
 	to, errTo := arn.Parse(target.Ref)
+	if r := arn.ParseResource(target.Ref); r.Kind != "" {
+		reach := map[arn.Kind]string{arn.Topic: "; every subscriber gets each message", arn.Bus: "; every rule that matches fires"}[r.Kind]
+		return fmt.Sprintf("%s, in account %s and region %s%s", arn.Label(target.Ref), r.Account, r.Region, reach)
+	}
 	if errFrom != nil || errTo != nil || to.Account == "" || to.Beside(from) {
 		return arn.Name(target.Ref)
 	}

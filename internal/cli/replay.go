@@ -17,11 +17,13 @@ func replayCommand(e *env) *cobra.Command {
 	var in redrive.ReplayInput
 	var window int
 	command := &cobra.Command{
-		Use:   "replay LOG --to QUEUE",
-		Short: "Send a replay log's messages to a queue",
-		Long: `Send a log's entries to a queue, from the oldest or from a given place, up to the end
-of the log as it is now. The log is left as it is. One replay at a time feeds a queue.`,
-		Example: `  redrive replay orders --to orders-rebuild --bypass
+		Use:   "replay LOG",
+		Short: "Send a replay log's messages home, or to one target",
+		Long: `Send a log's entries, from the oldest or from a given place, up to the end of the log
+as it is now. Without --to each goes home, as it would from the DLQ that it came from.
+The log is left as it is. One replay at a time feeds a target.`,
+		Example: `  redrive replay discarded
+  redrive replay orders --to orders-rebuild --bypass
   redrive replay orders --to orders-rebuild --from 2h --rate 200
   redrive replay orders --to audit --cursor audit --start all --follow`,
 		Args: takes("LOG"),
@@ -37,7 +39,7 @@ of the log as it is now. The log is left as it is. One replay at a time feeds a 
 		}
 		return startAndFollow(ctx, e, plan.Plan, dryRunDetails(e, in.Delivery, false))
 	})
-	deliveryFlags(command, &in.Delivery, "the `queue` to replay into")
+	deliveryFlags(command, &in.Delivery, "send everything to this `target`: a queue, or the ARN of a function, topic or bus")
 	flags := command.Flags()
 	flags.StringVar(&in.From, "from", "", "begin at this `time`: 2h, 3d, a date, or RFC 3339")
 	flags.StringVar((*string)(&in.After), "after", "", "begin after the entry with this `id`")
@@ -70,7 +72,19 @@ func replayQuestion(in redrive.ReplayInput, plan *service.ReplayPlan) question {
 	case in.After != "":
 		begin = "after the entry " + string(in.After)
 	}
-	q := question{facts: append(queueFacts("Target", target), fact{"Log", source}, fact{"From", begin}), ask: "Replay it?"}
+	q := question{ask: "Replay it?"}
+	_, notAQueue := arn.Parse(target.Ref)
+	switch {
+	case notAQueue == nil:
+		q.facts = queueFacts("Target", target)
+	case in.Restore:
+		q.facts = []fact{{"Target", "the DLQ that each came from"}}
+	case target.Ref == "":
+		q.facts = []fact{{"Target", "the consumer that failed on each; --dry-run lists them"}}
+	default:
+		q.facts = []fact{{"Target", targetName(service.Queue{}, target)}}
+	}
+	q.facts = append(q.facts, fact{"Log", source}, fact{"From", begin})
 	q.facts = slices.Concat(q.facts, filterFacts(redrive.Options{Selection: in.Selection}), []fact{rateFact(in.Rate)}, changeFacts(in.Delivery))
 	if in.PurgeTarget {
 		q.ask = "Purge the target and replay?"

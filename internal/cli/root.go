@@ -43,7 +43,7 @@ failed, 4 cancelled, 130 interrupted.`,
 	addGroup(root, "Redrive", inspectCommand(e), startCommand(e), discardCommand(e))
 	addGroup(root, "Watch and control a run",
 		statusCommand(e), pauseCommand(e), resumeCommand(e), cancelCommand(e), rateCommand(e), listCommand(e), reportCommand(e))
-	addGroup(root, "Record and replay", recordCommand(e), replayCommand(e), logCommand(e), cursorCommand(e))
+	addGroup(root, "Record and replay", recordCommand(e), replayCommand(e), restoreCommand(e), logCommand(e), cursorCommand(e))
 	addGroup(root, "Run unattended", scheduleCommand(e), workerCommand(e), serveCommand(e))
 	root.AddCommand(demoCommand(e), versionCommand(e))
 

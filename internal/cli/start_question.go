@@ -45,7 +45,7 @@ func confirmRedrive(ctx context.Context, e *env, plan *service.RedrivePlan) erro
 }
 
 func targetFacts(ctx context.Context, plan *service.RedrivePlan) []fact {
-	where := "the queue that each came from"
+	where := "the queue, function or subscriber that failed on each"
 	if plan.Input.ToQueue != "" {
 		where = targetName(plan.DLQ, plan.Target)
 	}

@@ -92,7 +92,7 @@ func (l *LogSource) read(ctx context.Context, name string, page wire.Page, end i
 	entries := make([]journal.Entry, len(logged))
 	size := 0
 	for i, entry := range logged {
-		entries[i] = journal.Entry{Message: entry.Message, State: journal.Reserved, LogID: entry.ID, OriginalID: entry.Message.ID}
+		entries[i] = journal.Entry{Message: entry.Message, State: journal.Reserved, LogID: entry.ID, OriginalID: entry.Message.ID, Queue: entry.Queue}
 		entries[i].Message.ID = strconv.FormatInt(entry.ID, 10)
 		if page.Place.Seek != 0 {
 			entries[i].Message.ID += "@" + strconv.FormatInt(page.Place.Seek, 10)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/transport"
 )
@@ -15,10 +16,13 @@ var sinkKinds = []struct {
 	open    func(ctx context.Context, via Access, address string) (Sink, error)
 }{
 	{isQueue, openQueue},
+	{is(arn.Function), openFunction},
+	{is(arn.Topic), openTopic},
+	{is(arn.Bus), openBus},
 }
 
 // ErrNoSink means that no kind of sink has such an address. It does not quote the address, which may come from a message.
-var ErrNoSink = errors.New("not an SQS queue name, URL or ARN")
+var ErrNoSink = errors.New("not an SQS queue name, URL or ARN, nor the ARN of a function, topic or bus")
 
 // Access is an identity with which to reach sources and sinks, and the bounds on what it may reach.
 type Access struct {

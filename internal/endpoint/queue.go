@@ -68,6 +68,12 @@ func (q *Queue) Depth(ctx context.Context) (wire.Gauged, error) {
 	return wire.Gauged{Name: now.Name, Visible: now.Visible, InFlight: now.InFlight, Delayed: now.Delayed, BounceTime: bounceTime}, err
 }
 
+// Ping implements [Pinger].
+func (q *Queue) Ping(ctx context.Context) error {
+	_, err := q.Depth(ctx)
+	return err
+}
+
 // Purge implements [Purger].
 func (q *Queue) Purge(ctx context.Context) (time.Duration, error) {
 	purger, ok := q.via.Transport.(transport.Purger)

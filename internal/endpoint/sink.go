@@ -34,6 +34,8 @@ type Target struct {
 	// InCommit means that Send makes no request. The commit that records a message
 	// as published is what delivers it, so a crash leaves no doubt.
 	InCommit bool
+	// BounceTime is how long a message that fails there takes to be dead-lettered, for a sink that is no [Gauge].
+	BounceTime time.Duration
 }
 
 // Outcome is a sink's answer for one message.
@@ -85,6 +87,17 @@ func failAll(n int, err error) []Result {
 type Gauge interface {
 	// Depth changes nothing and is safe to repeat. The counts may lag.
 	Depth(ctx context.Context) (wire.Gauged, error)
+}
+
+// Pinger is a sink that can be asked something harmless, to learn whether it answers.
+type Pinger interface {
+	Ping(ctx context.Context) error
+}
+
+// Checker is a sink that takes only messages of some form.
+type Checker interface {
+	// Check says why a message cannot be sent, and what to do. It makes no request, and never quotes the message.
+	Check(m transport.Outgoing) error
 }
 
 // Purger is a sink that can be emptied.

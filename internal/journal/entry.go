@@ -63,8 +63,10 @@ type Entry struct {
 	// made of LogID and the seek that led there.
 	LogID      int64
 	OriginalID string
-	State      State
-	Plan       Plan
+	// Queue is the one that a log's entry came from, if that is known. The log stores it, and no step does.
+	Queue string
+	State State
+	Plan  Plan
 	// Fault is why a message that was planned to be sent stays.
 	Fault  cause.Fault
 	SentID string

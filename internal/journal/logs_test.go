@@ -208,7 +208,7 @@ func testPageOfALog(t *testing.T, f *fixture) {
 	r := f.openRun("replay", Spec{ReadLog: log})
 	var entries []Entry
 	for _, logged := range must(f.ReadLog(f.ctx, log, 0, 4, 1<<20)) {
-		e := Entry{Message: logged.Message, State: Reserved, LogID: logged.ID, OriginalID: logged.Message.ID}
+		e := Entry{Message: logged.Message, State: Reserved, LogID: logged.ID, OriginalID: logged.Message.ID, Queue: logged.Queue}
 		e.Message.ID = fmt.Sprint(logged.ID)
 		entries = append(entries, e)
 	}

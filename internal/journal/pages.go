@@ -73,7 +73,7 @@ func (t *tx) readContents(log int64, entries []Entry) (whole bool) {
 	first, found := entries[0].LogID, 0
 	t.eachLogged(log, first-1, first-1+int64(len(entries)), func(logged LogEntry) {
 		e := &entries[logged.ID-first]
-		e.OriginalID, logged.Message.ID = logged.Message.ID, e.Message.ID
+		e.OriginalID, e.Queue, logged.Message.ID = logged.Message.ID, logged.Queue, e.Message.ID
 		e.Message = logged.Message
 		found++
 	})

@@ -102,7 +102,7 @@ func (p *Page) count(s *wire.Settled, e *Entry, outcome Outcome, fault cause.Fau
 func (r *Run) TargetName(target string) string {
 	switch log := r.Spec.Job.Options.Log; {
 	case target != "" || !r.discards():
-		return arn.Name(target)
+		return arn.Label(target)
 	case log != "":
 		return "log:" + log
 	default:

@@ -81,7 +81,8 @@ func TestReleasedStepsAndSamplesDecodeWhole(t *testing.T) {
 func TestEveryWorkingFieldIsStored(t *testing.T) {
 	t.Parallel()
 	s := filled[step]()
-	s.Received[0].LogID = 0 // A step leaves out the message of a log's entry, so that is a second case.
+	s.Received[0].LogID = 0  // A step leaves out the message of a log's entry, so that is a second case.
+	s.Received[0].Queue = "" // Only the log stores it.
 	s.Received = append(s.Received, Entry{Message: transport.Message{ID: "logged"}, LogID: 1})
 	assert.Equal(t, s, must(decodeStep(must(encodeStep(s)))))
 	changes := step{Changes: s.Changes}

@@ -11,14 +11,15 @@ import (
 type home struct {
 	// ref is a queue's name, URL or ARN, or the ARN of something else. It is
 	// empty when the message does not name its consumer.
-	ref string
-	// unreachable is set when sending the message to a queue would not reach that consumer.
+	ref   string
+	claim Claim
+	// unreachable is set when that consumer cannot take the message as it is.
 	unreachable *cause.Fault
 }
 
 // unreachableHome is the home of a dead letter that must stay. what says which service wrote it.
 func unreachableHome(ref string, c cause.Cause, what string) home {
-	return home{ref, &cause.Fault{Cause: c, Detail: what + "; move it to a queue with --to, or discard it"}}
+	return home{ref: ref, unreachable: &cause.Fault{Cause: c, Detail: what + "; move it to a queue with --to, or discard it"}}
 }
 
 // setOrigin takes the most trusted origin that the message has.
@@ -27,7 +28,7 @@ func (v *View) setOrigin(f facts) {
 	switch {
 	case v.Origin != "":
 	case f.home != home{}:
-		v.Origin, v.Unreachable = f.home.ref, f.home.unreachable
+		v.Origin, v.Claim, v.Unreachable = f.home.ref, f.home.claim, f.home.unreachable
 	default:
 		v.Origin = cmp.Or(v.Stamp.Origin, f.firstQueue)
 	}
@@ -45,7 +46,7 @@ func (v *View) recordedSource() string {
 // GuessOrigin gives the DLQ's only source queue, if it has one, to a message
 // that names no origin and shows no sign of another service.
 func (v *View) GuessOrigin(onlySource string) {
-	if v.Origin == "" && v.Unreachable == nil && onlySource != "" {
+	if v.Origin == "" && v.Unreachable == nil && v.Claim.Sender == 0 && onlySource != "" {
 		v.Origin, v.Guessed = onlySource, true
 	}
 }

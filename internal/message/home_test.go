@@ -1,12 +1,12 @@
 package message_test
 
 import (
+	"cmp"
 	"encoding/base64"
 	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive/internal/message"
 	"github.com/redrive-sqs/redrive/internal/message/stamp"
@@ -28,56 +28,58 @@ func notification(inner, more string) string {
 	return `{"Type":"Notification","TopicArn":"` + topic + `","Message":` + strconv.Quote(inner) + more + `}`
 }
 
-func TestAServicesDeadLetterStaysUnlessAQueueFailedOnIt(t *testing.T) {
+func TestAServicesDeadLetterIsKnownUnlessAQueueFailedOnIt(t *testing.T) {
 	for name, c := range map[string]struct {
-		message         transport.Message
-		cause           cause.Cause
-		service, origin string
+		message transport.Message
+		// A message has a cause, or else a sender whose claim AWS may confirm.
+		cause  cause.Cause
+		sender message.Sender
+		origin string
 	}{
-		"function's event":    {messageOf(`{}`, "", "RequestID", "r", "ErrorCode", "200", "ErrorMessage", "x"), cause.LambdaEvent, "Lambda", ""},
-		"with no error text":  {messageOf(`{}`, "", "RequestID", "r", "ErrorCode", "429"), cause.LambdaEvent, "Lambda", ""},
-		"that is an envelope": {messageOf(live+"}", "", "RequestID", "r", "ErrorCode", "200"), cause.LambdaEvent, "Lambda", ""},
+		"function's event":    {messageOf(`{}`, "", "RequestID", "r", "ErrorCode", "200", "ErrorMessage", "x"), "", message.FunctionDLQ, ""},
+		"with no error text":  {messageOf(`{}`, "", "RequestID", "r", "ErrorCode", "429"), "", message.FunctionDLQ, ""},
+		"that is an envelope": {messageOf(live+"}", "", "RequestID", "r", "ErrorCode", "200"), "", message.FunctionDLQ, ""},
 		"through a topic": {
 			messageOf(notification(`{}`, `,"MessageAttributes":{"RequestID":{"Type":"String","Value":"r"},"ErrorCode":{"Type":"Number","Value":"200"}}`), ""),
-			cause.LambdaEvent, "Lambda", "",
+			"", message.FunctionDLQ, "",
 		},
-		"destination record":     {messageOf(lambdaRecord, ""), cause.LambdaEvent, "Lambda", function},
-		"record with no payload": {messageOf(`{`+invocation+`}`, ""), cause.LambdaEvent, "Lambda", function},
-		"record through a bus":   {messageOf(`{"source":"lambda","detail":`+lambdaRecord+`}`, ""), cause.LambdaEvent, "Lambda", function},
-		"kinesis record":         {messageOf(`{`+invocation+`,"KinesisBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
-		"dynamodb record":        {messageOf(`{`+invocation+`,"DDBStreamBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
-		"kafka record":           {messageOf(`{`+invocation+`,"KafkaBatchInfo":{}}`, ""), cause.LambdaStream, "Lambda", function},
+		"destination record":     {messageOf(lambdaRecord, ""), "", message.FunctionDestination, function},
+		"record with no payload": {messageOf(`{`+invocation+`}`, ""), cause.LambdaEvent, 0, function},
+		"record through a bus":   {messageOf(`{"source":"lambda","detail":`+lambdaRecord+`}`, ""), "", message.FunctionDestination, function},
+		"kinesis record":         {messageOf(`{`+invocation+`,"KinesisBatchInfo":{}}`, ""), cause.LambdaStream, 0, function},
+		"dynamodb record":        {messageOf(`{`+invocation+`,"DDBStreamBatchInfo":{}}`, ""), cause.LambdaStream, 0, function},
+		"kafka record":           {messageOf(`{`+invocation+`,"KafkaBatchInfo":{}}`, ""), cause.LambdaStream, 0, function},
 		"subscription": {
 			messageOf(notification("hi", `,"UnsubscribeURL":"https://sns.example/?Action=Unsubscribe&SubscriptionArn=`+topic+`:s1"`), ""),
-			cause.SNSSubscription, "SNS", topic + ":s1",
+			"", message.Subscription, topic + ":s1",
 		},
-		"rule's function":     {messageOf(`{}`, "", "RULE_ARN", "rule", "TARGET_ARN", function), cause.EventBridgeTarget, "EventBridge", function},
-		"rule with no target": {messageOf(`{}`, "", "RULE_ARN", "rule"), cause.EventBridgeTarget, "EventBridge", ""},
+		"rule's function":     {messageOf(`{}`, "", "RULE_ARN", "rule", "TARGET_ARN", function), "", message.Rule, function},
+		"rule with no target": {messageOf(`{}`, "", "RULE_ARN", "rule"), "", message.Rule, ""},
 		"encrypted for a queue": {
 			messageOf(`{"source":"aws.events","detail-type":"Encrypted Events","detail":{"event-bus-arn":"`+bus+`"}}`, "", "RULE_ARN", "rule", "TARGET_ARN", production),
-			cause.EventBridgeEncrypted, "EventBridge", bus,
+			cause.EventBridgeEncrypted, 0, bus,
 		},
-		"schedule's request": {messageOf(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", sendAPI), cause.SchedulerRequest, "Scheduler", sendAPI},
+		"schedule's request": {messageOf(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", sendAPI), cause.SchedulerRequest, 0, sendAPI},
 		"schedule's request that names its queue": {
-			messageOf(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production), cause.SchedulerRequest, "Scheduler", production,
+			messageOf(`{"MessageBody":"x"}`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production), "", message.Schedule, production,
 		},
 		"schedule cut short": {
-			messageOf(`tic`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production, "IS_PAYLOAD_TRUNCATED", "true"), cause.SchedulerRequest, "Scheduler", production,
+			messageOf(`tic`, "", "SCHEDULE_ARN", "s", "TARGET_ARN", production, "IS_PAYLOAD_TRUNCATED", "true"), cause.PayloadTruncated, 0, production,
 		},
-		"pipe": {messageOf(`{"context":{"partnerResourceArn":"`+pipe+`"},"KinesisBatchInfo":{}}`, ""), cause.PipesStream, "Pipes", pipe},
+		"pipe": {messageOf(`{"context":{"partnerResourceArn":"`+pipe+`"},"KinesisBatchInfo":{}}`, ""), cause.PipesStream, 0, pipe},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := message.ViewOf(c.message)
 			v.GuessOrigin(onlySource)
-			require.NotNil(t, v.Unreachable)
-			assert.Equal(t, c.cause, v.Unreachable.Cause)
-			assert.Contains(t, v.Unreachable.Detail, c.service)
+			assert.Equal(t, c.cause, cmp.Or(v.Unreachable, &cause.Fault{}).Cause)
+			assert.Equal(t, c.sender, v.Claim.Sender)
 			assert.Equal(t, c.origin, v.Origin)
 			assert.False(t, v.Guessed)
 
 			c.message.SourceARN = source
 			v = message.ViewOf(c.message)
 			assert.Nil(t, v.Unreachable)
+			assert.Zero(t, v.Claim)
 			assert.Equal(t, source, v.Origin)
 		})
 	}

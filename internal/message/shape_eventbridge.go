@@ -1,10 +1,6 @@
 package message
 
-import (
-	"cmp"
-
-	"github.com/redrive-sqs/redrive/internal/wire/cause"
-)
+import "cmp"
 
 // eventBridgeRule matches an event that a rule could not deliver. Its home is the rule's target.
 func eventBridgeRule(v *View) (facts, bool) {
@@ -13,9 +9,7 @@ func eventBridgeRule(v *View) (facts, bool) {
 		return facts{}, false
 	}
 	f := deliveryFailure(v, rule)
-	if !isQueue(f.home.ref) {
-		f.home = unreachableHome(f.home.ref, cause.EventBridgeTarget, "an EventBridge rule could not deliver this event, and its target is no queue")
-	}
+	f.home.claim = Claim{Sender: Rule, Consumer: f.home.ref, Via: rule}
 	return f, true
 }
 

@@ -8,20 +8,31 @@ import (
 // lambdaFailure matches the record that Lambda sends to a destination. When the
 // destination is a bus, the record is an event's detail. Its home is the function.
 func lambdaFailure(v *View) (facts, bool) {
-	record := v.root
-	if record.Get("source").Text() == "lambda" {
-		record = record.Get("detail").Members(nil)
-	}
+	record := v.invocationRecord()
 	if !record.Get("requestContext").IsObject() {
 		return facts{}, false
 	}
-	f := invocationRecord(record)
-	f.home = unreachableHome(f.job, cause.LambdaEvent, "this is Lambda's record of an invocation, so its home is a function and no queue")
-	return f, f.job != "" || record.Get("requestPayload") != ""
+	f, payload := invocationFacts(record), record.Get("requestPayload")
+	switch {
+	case f.reason == "Success":
+		f.home = unreachableHome(f.job, cause.LambdaEvent, "this is Lambda's record of an invocation that succeeded, which must not run again")
+	case payload == "" || payload == "null":
+		f.home = unreachableHome(f.job, cause.LambdaEvent, "this record of Lambda's holds no event")
+	default:
+		f.home = home{ref: f.job, claim: Claim{Sender: FunctionDestination, Consumer: f.job}}
+	}
+	return f, f.job != "" || payload != ""
 }
 
-// invocationRecord reads what the records of destinations and streams share. The job is the function.
-func invocationRecord(record jsonscan.Members) facts {
+func (v *View) invocationRecord() jsonscan.Members {
+	if v.root.Get("source").Text() == "lambda" {
+		return v.root.Get("detail").Members(nil)
+	}
+	return v.root
+}
+
+// invocationFacts reads what the records of destinations and streams share. The job is the function.
+func invocationFacts(record jsonscan.Members) facts {
 	request := record.Get("requestContext")
 	return facts{
 		job:      request.Get("functionArn").Text(),

@@ -12,7 +12,7 @@ func lambdaStream(v *View) (facts, bool) {
 	if batch == "" || !v.root.Get("requestContext").IsObject() {
 		return facts{}, false
 	}
-	f := invocationRecord(v.root)
+	f := invocationFacts(v.root)
 	f.home = unreachableHome(f.job, cause.LambdaStream, "Lambda left this record, which holds positions in a stream and no payload")
 	return f, true
 }

@@ -1,10 +1,6 @@
 package message
 
-import (
-	"net/url"
-
-	"github.com/redrive-sqs/redrive/internal/wire/cause"
-)
+import "net/url"
 
 // snsNotification matches SNS's wrapper. A subscriber expects it, so it stays on.
 // Its home is the subscription, whose subscriber the message does not name.
@@ -12,14 +8,17 @@ func snsNotification(v *View) (facts, bool) {
 	if !v.isNotification() {
 		return facts{}, false
 	}
-	var subscription string
-	if unsubscribe, err := url.Parse(v.root.Get("UnsubscribeURL").Text()); err == nil {
-		subscription = unsubscribe.Query().Get("SubscriptionArn")
+	subscription := v.subscription()
+	return facts{job: v.root.Get("TopicArn").Text(), home: home{ref: subscription, claim: Claim{Sender: Subscription, Via: subscription}}}, true
+}
+
+// subscription is the ARN in a notification's UnsubscribeURL, which is never fetched.
+func (v *View) subscription() string {
+	unsubscribe, err := url.Parse(v.root.Get("UnsubscribeURL").Text())
+	if err != nil {
+		return ""
 	}
-	return facts{
-		job:  v.root.Get("TopicArn").Text(),
-		home: unreachableHome(subscription, cause.SNSSubscription, "SNS left this notification, which does not say who its subscriber is"),
-	}, true
+	return unsubscribe.Query().Get("SubscriptionArn")
 }
 
 func (v *View) isNotification() bool {

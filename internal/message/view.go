@@ -26,6 +26,8 @@ type View struct {
 	Guessed bool
 	// Unreachable is why another service's dead letter cannot be sent to its origin.
 	Unreachable *cause.Fault
+	// Claim is what another service's dead letter says about its consumer.
+	Claim Claim
 	// To is where the run would send the message. [ViewOf] leaves it empty.
 	To string
 	// SentAt is the first send, even after a requeue. FailedAt is SentAt

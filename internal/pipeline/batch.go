@@ -80,16 +80,13 @@ func (b *batch) send(work context.Context, request endpoint.Requester, l leases)
 	})
 }
 
-// targetAnswers asks the target for its depth, which unlike a send can fail without a doubt.
+// targetAnswers pings the target, which unlike a send can fail without a doubt.
 func (b *batch) targetAnswers(work context.Context, request endpoint.Requester) bool {
-	gauge, ok := b.to.sink.(endpoint.Gauge)
+	pinger, ok := b.to.sink.(endpoint.Pinger)
 	if !ok {
 		return true
 	}
-	err := request(work, "describe", func(ctx context.Context) error {
-		_, err := gauge.Depth(ctx)
-		return err
-	})
+	err := request(work, "describe", pinger.Ping)
 	if endpoint.Transient(err) {
 		b.to.breaker.refused(time.Now(), err)
 	}

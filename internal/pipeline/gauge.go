@@ -27,6 +27,7 @@ func (e *Engine) Gauge(ctx context.Context, g wire.Gauging) (deepest wire.Gauged
 		}
 		gauge, ok := to.sink.(endpoint.Gauge)
 		if !ok {
+			deepest.BounceTime = max(deepest.BounceTime, to.BounceTime)
 			continue
 		}
 		reading, err := depth(ctx, s.budget, gauge)

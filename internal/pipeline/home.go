@@ -5,25 +5,44 @@ import (
 	"strings"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
-// home is the account and region within which a message may name a queue: the
-// DLQ's or, in a replay, the target's.
+// home is the account and region within which a message may name a target: the
+// DLQ's or, in a replay with a to_queue, the target's.
 type home struct {
 	queue arn.Queue
-	// prefix is what the ARNs there begin with.
+	// prefix is what the ARNs of queues there begin with.
 	prefix string
-	// dlq and target are the ARNs of the run's source and of its to_queue. Either may be empty.
+	// dlq and target are the ARNs of the DLQ and of the run's to_queue. Either may be empty.
 	dlq, target string
 }
 
-func newHome(dlq, target string) (home, error) {
-	queue, err := arn.Parse(cmp.Or(dlq, target))
+// newHome takes its place from the first of dlq and target that is an ARN. With none, nothing can be located.
+func newHome(dlq, target string) home {
+	place, err := arn.Parse(cmp.Or(dlq, target))
 	if err != nil {
-		return home{}, stopf("the transport gave a queue an ARN that is %w", err)
+		place = arn.ParseResource(target).Queue
 	}
-	return home{queue: queue, prefix: arn.Queue{}.Within(queue).String(), dlq: dlq, target: target}, nil
+	return home{dlq: dlq, target: target}.at(place)
+}
+
+func (h home) at(place arn.Queue) home {
+	h.queue, h.prefix = place, arn.Queue{}.Within(place).String()
+	return h
+}
+
+// locateAny is locate for what may also be a function, a topic or a bus. A message's own word is never enough for those.
+func (h home) locateAny(ref string) (string, *cause.Fault) {
+	switch r := arn.ParseResource(ref); {
+	case r.Kind == "" || endpoint.CheckAddress(ref) != nil:
+		return h.locate(ref)
+	case ref != h.target && !r.Beside(h.queue):
+		return "", &cause.Fault{Cause: cause.OriginForeign, Detail: "its target is in another account or region; name it with --to"}
+	default:
+		return ref, nil
+	}
 }
 
 // locate turns what a message or a transform gives as a destination into an
@@ -46,6 +65,8 @@ func (h home) locate(ref string) (string, *cause.Fault) {
 	switch located := named.String(); {
 	case located == h.target:
 		return located, nil
+	case h.queue.Account == "":
+		return fault(cause.NoOrigin, "nothing says in which account and region the message's origin is")
 	case !named.Beside(h.queue):
 		return fault(cause.OriginForeign, "the message's origin is in another account or region")
 	case located == h.dlq:

@@ -23,6 +23,8 @@ type kind struct {
 	// log keeps what the run publishes, if it is not nil.
 	log   *endpoint.Log
 	order order
+	// restores sends each entry back to its DLQ as it was.
+	restores bool
 	// newMatcher returns the selection for the messages of one page.
 	newMatcher func(ctx context.Context, page []journal.Identity) (matcher, error)
 }
@@ -59,6 +61,7 @@ func (e *Engine) queueOf(job wire.Job, role endpoint.Access) (option string, via
 func (e *Engine) chooseKind(run *journal.Run, role endpoint.Access, rules rules) (k kind, err error) {
 	spec, job, options := run.Spec, run.Spec.Job, run.Spec.Job.Options
 	if job.Kind == wire.KindReplay {
+		k.restores = job.Restore
 		k.source = &endpoint.LogSource{
 			Journal: e.Journal, ID: spec.ReadLog, End: spec.End, Follow: job.Follow, CursorName: job.Cursor, DryRun: options.DryRun,
 		}

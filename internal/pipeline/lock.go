@@ -44,6 +44,8 @@ func busyWith(run journal.Run, holder *journal.Run) error {
 	switch {
 	case run.Lock == run.Spec.Source.ARN:
 		return fmt.Errorf("the run %s is already working on %s; %s", holder.WorkflowID, run.Spec.Source.Name, next)
+	case run.Spec.Target.ARN == "" && holder.Scope != run.Scope, run.Spec.Job.Restore:
+		return fmt.Errorf("the run %s is already sending this log; %s", holder.WorkflowID, next)
 	case holder.Lock == run.Lock:
 		return fmt.Errorf("the replay %s already feeds %s; wait for it, or pass --replace", holder.WorkflowID, run.Spec.Target.Name)
 	default:

@@ -23,6 +23,13 @@ func (e *Engine) openLogSource(ctx context.Context, run *journal.Run, caller Cal
 		return err
 	}
 	run.Lock, run.Scope = "replay into "+spec.Target.ARN, run.Name
+	if job.Restore {
+		// Restores of a log share a history, so that one passes over what another put back.
+		run.Lock = fmt.Sprint("restore of log ", log.ID)
+		run.Scope = run.Lock
+	} else if spec.Target.ARN == "" {
+		run.Lock = fmt.Sprint("replay of log ", log.ID)
+	}
 	if job.Options.DryRun {
 		run.Lock = run.Name
 	} else if job.Cursor != "" {
@@ -44,7 +51,8 @@ func (e *Engine) openLogSource(ctx context.Context, run *journal.Run, caller Cal
 		return err
 	}
 	spec.ReadLog, spec.End = log.ID, log.LastID
-	spec.Opened.Source, spec.Opened.Place, spec.Opened.Ordered = log.Name, place, spec.Target.FIFO
+	// With no target of its own, any entry may be for a FIFO queue.
+	spec.Opened.Source, spec.Opened.Place, spec.Opened.Ordered = log.Name, place, spec.Target.FIFO || spec.Target.ARN == ""
 	spec.Opened.Total = int(max(0, log.LastID-place.After))
 	return nil
 }

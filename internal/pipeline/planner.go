@@ -30,6 +30,7 @@ type planner struct {
 	// located remembers the last destination, which most messages share.
 	located struct {
 		ref, arn string
+		in       *directory
 		fault    *cause.Fault
 	}
 }
@@ -97,6 +98,8 @@ func (pl *planner) choose(ctx context.Context, e *journal.Entry, v *message.View
 		return fail(*fault), nil
 	case !selected:
 		return skip(cause.NotSelected, ""), nil
+	case pl.kind.restores:
+		return pl.planRestore(ctx, e, v, past)
 	case options.ParkAfter > 0 && v.Redrives >= options.ParkAfter && len(past.Rows) == 0:
 		return skip(cause.Parked, fmt.Sprintf("it was redriven %d times already", v.Redrives)), nil
 	case pl.kind.sink != nil:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redrive-sqs/redrive/internal/awscall"
 	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/wire/cause"
@@ -87,7 +88,7 @@ func (x *sender) recordDoubt(to *target, index int) {
 func (x *sender) recordRefusal(b *batch, index int, result endpoint.Result, mayBlame bool) bool {
 	x.page.Change(journal.Change{Index: index, State: journal.Prepared})
 	err := result.Err
-	if !result.WholeBatch && endpoint.Transient(err) && mayBlame {
+	if !result.WholeBatch && endpoint.Transient(err) && !errors.Is(err, awscall.ErrThrottled) && mayBlame {
 		x.refusals[index]++
 	}
 	switch {

@@ -3,7 +3,9 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/message"
 	"github.com/redrive-sqs/redrive/internal/message/outgoing"
@@ -11,57 +13,144 @@ import (
 	"github.com/redrive-sqs/redrive/transport"
 )
 
+// planSend addresses a selected message, and builds it as it will be sent.
 func (pl *planner) planSend(ctx context.Context, e *journal.Entry, v *message.View, past journal.Past) (journal.Plan, error) {
-	options := pl.options
-	var redirect string
+	original, redirect := v, ""
 	if pl.rules.transform != nil {
 		var fault *cause.Fault
 		if v, redirect, fault = pl.transform(ctx, v); fault != nil {
 			return fail(*fault), nil
 		}
 	}
-	targetARN, fault := pl.destination(v, redirect)
-	if fault != nil {
-		return fail(*fault), nil
+	where, err := pl.destination(ctx, e, original, redirect)
+	if left, ok := errors.AsType[stays](err); ok {
+		return fail(left.Fault), nil
+	} else if err != nil {
+		return journal.Plan{}, err
 	}
-	to, err := pl.targets.get(ctx, pl.priority, targetARN)
+	to, err := pl.targets.get(ctx, pl.priority, where.address)
 	if err != nil {
 		return journal.Plan{}, err
 	} else if to.fault != nil {
 		return fail(*to.fault), nil
 	}
+	// A queue that was named gets the message as it is. A consumer gets the form that it expects.
+	named := redirect != "" || pl.run.Spec.Target.ARN != ""
+	if _, isQueue := to.sink.(*endpoint.Queue); !isQueue || (!named && original.Claim.Sender != 0) {
+		var fault *cause.Fault
+		if v, fault = forConsumer(original, v, where); fault != nil {
+			return fail(*fault), nil
+		}
+	}
 	v.Message.ID = cmp.Or(e.OriginalID, v.Message.ID)
-	built, fault := outgoing.Build(v, outgoing.Options{
-		Run: pl.run.Name, Target: transport.Queue{FIFO: to.Ordered, MaxMessageBytes: to.MaxMessageBytes}, Headers: to.Headers,
-		Bypass: options.Bypass, BypassBestEffort: options.BypassBestEffort, ClearBypass: options.ClearBypass,
-	})
+	built, fault := pl.build(v, to)
 	if fault != nil {
 		return fail(*fault), nil
 	}
-	plan := journal.Plan{Action: journal.Send, Target: targetARN, Bypassed: built.Bypassed, Stamped: built.Stamped}
+	plan := journal.Plan{Action: journal.Send, Target: where.address, Bypassed: built.Bypassed, Stamped: built.Stamped, Guessed: where.guessed}
 	plan.Edit = journal.NewEdit(e.Message, built.Message)
-	plan.Guessed = v.Guessed && redirect == "" && pl.run.Spec.Target.ARN == ""
 	for _, row := range past.Rows {
-		if row.Removable() && row.Target == targetARN && !options.Copy {
+		if row.Removable() && row.Target == plan.Target && !pl.options.Copy {
 			plan.SentBefore, plan.Bypassed = true, row.Bypassed()
 		}
 	}
 	return plan, nil
 }
 
-// destination is the ARN of the queue that the transform, the run or the message names, in that order.
-func (pl *planner) destination(v *message.View, redirect string) (string, *cause.Fault) {
+// destination is what the transform, the run or the message names, in that order.
+func (pl *planner) destination(ctx context.Context, e *journal.Entry, v *message.View, redirect string) (destination, error) {
+	if toQueue := pl.run.Spec.Target.ARN; toQueue != "" && redirect == "" {
+		return destination{address: toQueue}, nil
+	}
+	d := pl.targets.directoryOf(ctx, e.Queue)
 	switch {
 	case redirect != "":
-	case pl.run.Spec.Target.ARN != "":
-		return pl.run.Spec.Target.ARN, nil
 	case v.Unreachable != nil:
-		return "", v.Unreachable
+		return destination{}, stays{*v.Unreachable}
+	case v.Claim.Sender != 0:
+		return d.confirm(ctx, v.Claim)
+	case v.Guessed:
+		return d.guess(ctx, v.Origin)
+	case v.Origin == "" && pl.run.Spec.Source.ARN == "":
+		return d.guess(ctx, d.onlySource(ctx))
+	case v.Origin == "":
+		return d.guess(ctx, "")
 	}
-	ref := cmp.Or(redirect, v.Origin)
-	if ref != pl.located.ref || ref == "" {
-		pl.located.ref = ref
-		pl.located.arn, pl.located.fault = pl.targets.home.locate(ref)
+	if ref := cmp.Or(redirect, v.Origin); ref != pl.located.ref || d != pl.located.in {
+		pl.located.ref, pl.located.in = ref, d
+		pl.located.arn, pl.located.fault = d.home.locate(ref)
 	}
-	return pl.located.arn, pl.located.fault
+	address, fault := pl.located.arn, pl.located.fault
+	if redirect != "" && fault != nil {
+		address, fault = d.home.locateAny(redirect)
+	}
+	if fault != nil {
+		return destination{}, stays{*fault}
+	}
+	return destination{address: address}, nil
+}
+
+// forConsumer takes off what AWS wrapped around a dead letter, or adds what it would have.
+func forConsumer(original, edited *message.View, where destination) (*message.View, *cause.Fault) {
+	if original.Unreachable != nil {
+		return nil, original.Unreachable
+	}
+	m, ok := edited.ForConsumer(original.Claim, where.address)
+	if !ok {
+		return nil, &cause.Fault{Cause: cause.Undecodable, Detail: "the wrapper holds no message for its consumer; repair it with --transform, or discard it"}
+	}
+	m.Group = cmp.Or(m.Group, where.group)
+	if m.Body == edited.Message.Body {
+		edited.Message = m
+		return edited, nil
+	}
+	inner := message.ViewOf(m)
+	inner.Origin, inner.Redrives, inner.SentAt = where.address, edited.Redrives, edited.SentAt
+	// What AWS wrapped is the consumer's own, and is not reset or judged as an envelope.
+	inner.Envelope, inner.Damage = false, nil
+	return inner, nil
+}
+
+func (pl *planner) build(v *message.View, to *target) (outgoing.Result, *cause.Fault) {
+	o := pl.options
+	if _, counts := to.sink.(endpoint.Gauge); !counts && o.MaxTargetDepth > 0 {
+		return outgoing.Result{}, &cause.Fault{Cause: cause.Refused, Detail: to.Name + " has no depth for --max-target-depth to limit; use --rate instead"}
+	}
+	built, fault := outgoing.Build(v, outgoing.Options{
+		Run: pl.run.Name, Target: transport.Queue{FIFO: to.Ordered, MaxMessageBytes: to.MaxMessageBytes}, Headers: to.Headers,
+		Bypass: o.Bypass, BypassBestEffort: o.BypassBestEffort, ClearBypass: o.ClearBypass,
+	})
+	if checker, ok := to.sink.(endpoint.Checker); ok && fault == nil {
+		if err := checker.Check(built.Message); err != nil {
+			fault = &cause.Fault{Cause: cause.Refused, Detail: err.Error()}
+		}
+	}
+	return built, fault
+}
+
+// planRestore puts an entry back in its DLQ. Only the stamp is added, which keeps what SQS forgets at a send.
+func (pl *planner) planRestore(ctx context.Context, e *journal.Entry, v *message.View, past journal.Past) (journal.Plan, error) {
+	dlq := cmp.Or(pl.run.Spec.Target.ARN, e.Queue)
+	if dlq == "" {
+		return fail(cause.Fault{Cause: cause.NoOrigin, Detail: "the entry does not say which DLQ it came from; name it with --to"}), nil
+	}
+	if sentBefore(past, dlq) {
+		return skip(cause.NotSelected, "an earlier restore put it back"), nil
+	}
+	to, err := pl.targets.get(ctx, pl.priority, dlq)
+	if err != nil {
+		return journal.Plan{}, err
+	} else if to.fault != nil {
+		return fail(*to.fault), nil
+	}
+	v.Message.ID, v.Redrives = cmp.Or(e.OriginalID, v.Message.ID), v.Stamp.Redrives
+	out, stamped := outgoing.Requeue(v, pl.run.Name, transport.Queue{MaxMessageBytes: to.MaxMessageBytes})
+	if !stamped && v.Message.SourceARN != "" {
+		return fail(cause.Fault{
+			Cause: cause.NoRoomForHeader, Detail: "it has no room for the attribute that would keep its origin; `redrive replay` sends it home instead",
+		}), nil
+	} else if !stamped {
+		out = transport.Outgoing{Body: v.Message.Body, Headers: v.Message.Headers, Group: v.Message.Group, Trace: v.Message.Trace}
+	}
+	return journal.Plan{Action: journal.Send, Target: dlq, Stamped: stamped, Edit: journal.NewEdit(e.Message, out)}, nil
 }

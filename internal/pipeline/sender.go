@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -60,7 +61,7 @@ func newSender(s *session, p *journal.Page, pace *pacer, indexes []int) *sender 
 			}
 		case x.traits.Order == endpoint.GroupOrder && e.Plan.Action != journal.Drop:
 			x.backlog.addBehind(i, e.Message.Group)
-		case x.traits.Sequential && s.run.Spec.Target.FIFO:
+		case x.traits.Sequential && strings.HasSuffix(e.Plan.Target, ".fifo"):
 			x.backlog.addBehind(i, e.Plan.Edit.Group) // The source has no groups of its own, and a transform may give them.
 		default:
 			x.backlog.add(i)

@@ -49,9 +49,7 @@ func (e *Engine) newSession(ctx context.Context, run *journal.Run) (*session, er
 	if s.kind, err = e.chooseKind(run, role, rules); err != nil {
 		return nil, cannotServe(err)
 	}
-	if s.targets, err = newTargets(spec, s.kind, e.access(), role, s.budget); err != nil {
-		return nil, err
-	}
+	s.targets = newTargets(spec, s.kind, e.access(), role, s.budget)
 	s.leases = leases{source: s.source, budget: s.budget, duration: time.Duration(options.Lease), concurrency: options.Concurrency}
 	s.planner = planner{journal: e.Journal, run: run, options: options, rules: rules, kind: s.kind, targets: s.targets}
 	s.heartbeat = &heartbeat{

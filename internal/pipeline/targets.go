@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
@@ -45,13 +44,15 @@ type targets struct {
 	budget    *budget
 	// fixed are the sinks of the run's kind, by the address that plans give them.
 	fixed map[string]*target
+	// directories has one for each DLQ that the run's messages came from.
+	directories memo[*directory]
 
 	mu     sync.Mutex
 	opened map[string]*target
 }
 
-func newTargets(spec journal.Spec, k kind, own, role endpoint.Access, b *budget) (*targets, error) {
-	t := &targets{own: own, role: role, toQueue: spec.Target, budget: b, fixed: map[string]*target{}, opened: map[string]*target{}}
+func newTargets(spec journal.Spec, k kind, own, role endpoint.Access, b *budget) *targets {
+	t := &targets{home: newHome(spec.Source.ARN, spec.Target.ARN), own: own, role: role, toQueue: spec.Target, budget: b, fixed: map[string]*target{}, opened: map[string]*target{}}
 	if k.sink != nil {
 		t.fixed[""] = newTarget(k.sink, "log")
 	}
@@ -59,9 +60,26 @@ func newTargets(spec journal.Spec, k kind, own, role endpoint.Access, b *budget)
 		t.fixed[spec.Source.ARN] = newTarget(requeue, "requeue_skipped")
 		t.fixed[spec.Source.ARN].paced = false
 	}
-	var err error
-	t.home, err = newHome(spec.Source.ARN, spec.Target.ARN)
-	return t, err
+	return t
+}
+
+// directoryOf takes the queue that a log's entry came from. It counts only in a run with no DLQ or target of its own.
+func (t *targets) directoryOf(ctx context.Context, entryQueue string) *directory {
+	h := t.home
+	if h.dlq != "" || h.target != "" {
+		entryQueue = ""
+	}
+	d, _ := t.directories.get(ctx, entryQueue, func() (*directory, error) {
+		if entryQueue != "" {
+			h = newHome(entryQueue, "")
+		} else if h.dlq == "" && h.target == "" {
+			h = h.at(t.own.OwnPlace(ctx))
+		}
+		d := &directory{home: h, via: t.own}
+		d.config, d.err = t.own.Configuration(h.queue)
+		return d, nil
+	})
+	return d
 }
 
 // get returns the target at an address. An error means that it could not be looked up just now.
@@ -88,13 +106,15 @@ func (t *targets) get(ctx context.Context, priority int, address string) (*targe
 func (t *targets) open(ctx context.Context, priority int, address string) (*target, error) {
 	if address == t.toQueue.ARN {
 		sink, err := t.role.Reopen(ctx, t.toQueue)
-		if err != nil {
+		if errors.Is(err, transport.ErrNotFound) {
+			return nil, advise("to_queue", err)
+		} else if err != nil {
 			return nil, cannotServe(err)
 		}
 		return newTarget(sink, "to_queue"), nil
 	}
 	via := t.role
-	if !strings.HasPrefix(t.toQueue.ARN, t.home.prefix) {
+	if !newHome("", t.toQueue.ARN).queue.Beside(t.home.queue) {
 		via = t.own // A role for another account is not used on the queues beside the DLQ.
 	}
 	var sink endpoint.Sink
@@ -104,7 +124,7 @@ func (t *targets) open(ctx context.Context, priority int, address string) (*targ
 	})
 	switch {
 	case endpoint.Final(err):
-		return &target{Target: endpoint.Target{MaxBatch: 1}, fault: originFault(arn.Name(address), err)}, nil
+		return &target{Target: endpoint.Target{MaxBatch: 1}, fault: originFault(arn.Label(address), err)}, nil
 	case err != nil:
 		return nil, err
 	}
@@ -129,7 +149,7 @@ func (t *targets) anyDown() bool {
 
 func originFault(name string, err error) *cause.Fault {
 	if errors.Is(err, transport.ErrNotFound) {
-		return &cause.Fault{Cause: cause.OriginMissing, Detail: fmt.Sprintf("the queue %s does not exist; create it, or use --to", name)}
+		return &cause.Fault{Cause: cause.OriginMissing, Detail: fmt.Sprintf("the target %s does not exist; create it, or use --to", name)}
 	}
 	return &cause.Fault{Cause: cause.OriginDenied, Detail: err.Error()}
 }

@@ -17,13 +17,13 @@ import (
 const here = "arn:aws:sqs:us-east-1:123456789012:"
 
 func TestAMessageNamesOnlyAQueueBesideTheDLQ(t *testing.T) {
-	h, err := newHome(here+"dlq", "")
-	require.NoError(t, err)
+	h := newHome(here+"dlq", "")
 	for ref, want := range map[string]cause.Cause{
 		"":    cause.NoOrigin,
 		"dlq": cause.OriginIsDLQ,
 		"arn:aws:sqs:us-east-1:999999999999:orders":               cause.OriginForeign,
 		"https://sqs.eu-west-1.amazonaws.com/123456789012/orders": cause.OriginForeign,
+		"arn:aws:lambda:us-east-1:123456789012:function:admin":    cause.OriginNotAQueue,
 		"arn:aws:kinesis:us-east-1:123456789012:stream/orders":    cause.OriginNotAQueue,
 	} {
 		_, fault := h.locate(ref)
@@ -40,8 +40,7 @@ func TestEachTargetIsLookedUpOnce(t *testing.T) {
 	lookUps, via := 0, endpoint.Access{Transport: queues}
 	b := budgetOf(1)
 	b.observe = func(string, time.Duration, error) { lookUps++ }
-	all, err := newTargets(journal.Spec{Source: transport.Queue{ARN: here + "dlq"}}, kind{}, via, via, b)
-	require.NoError(t, err)
+	all := newTargets(journal.Spec{Source: transport.Queue{ARN: here + "dlq"}}, kind{}, via, via, b)
 
 	for range 2 {
 		found, err := all.get(t.Context(), 1, "orders")

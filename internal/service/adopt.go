@@ -31,6 +31,9 @@ func checkCanRun(ctx context.Context, run *Run) error {
 	} else if run.Status.WorkflowType == redrive.ReplayWorkflow {
 		return nil // It checks its target when it opens.
 	}
+	if queue == "" {
+		return nil // Each entry of its log names its own account and region.
+	}
 	found, err := run.conn.queues.describe(ctx, queue, role, lookUpTimeout)
 	if err == nil && found.ARN != queue {
 		err = fmt.Errorf("they lead to %s", found.ARN)

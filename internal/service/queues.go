@@ -9,6 +9,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/poll"
 	"github.com/redrive-sqs/redrive/transport"
 	"github.com/redrive-sqs/redrive/transport/sqs"
@@ -21,7 +22,7 @@ const (
 	optionalLookUpTimeout = 4 * time.Second
 )
 
-// Queue is a queue that a request names.
+// Queue is a queue that a request names, or another kind of target.
 type Queue struct {
 	// Ref is its ARN if it is Known, and otherwise what was typed.
 	Ref string
@@ -93,14 +94,18 @@ func (q queues) describe(ctx context.Context, ref, role string, timeout time.Dur
 }
 
 func describeOnce(ctx context.Context, own *sqs.Transport, ref, role string) (transport.Queue, error) {
-	if role == "" {
-		return own.Describe(ctx, ref)
+	via := endpoint.Access{Transport: own}
+	if role != "" {
+		var err error
+		if via.Transport, err = own.AssumeRole(ctx, role); err != nil {
+			return transport.Queue{}, err
+		}
 	}
-	via, err := own.AssumeRole(ctx, role)
+	sink, err := via.OpenSink(ctx, ref)
 	if err != nil {
 		return transport.Queue{}, err
 	}
-	return via.Describe(ctx, ref)
+	return endpoint.Save(sink), nil
 }
 
 // lookUp calls AWS within the timeout.

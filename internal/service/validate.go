@@ -8,6 +8,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/selection"
 	"github.com/redrive-sqs/redrive/internal/selection/when"
 )
@@ -48,12 +49,14 @@ func checkQueue(option, ref string) error {
 }
 
 // checkTarget checks the form of to_queue.
-func checkTarget(d redrive.Delivery) error { return checkQueue("--to", d.ToQueue) }
+func checkTarget(d redrive.Delivery) error {
+	if err := endpoint.CheckAddress(d.ToQueue); err != nil && d.ToQueue != "" {
+		return fmt.Errorf("--to %q is %w", d.ToQueue, err)
+	}
+	return nil
+}
 
 func checkReplay(in redrive.ReplayInput) error {
-	if in.ToQueue == "" {
-		return invalidf("%s is missing; name the queue to replay into", toOption)
-	}
 	problems := []error{selection.ValidateReplay(in), checkTarget(in.Delivery)}
 	if in.From != "" {
 		_, err := ParseTime("--from", in.From)

@@ -27,6 +27,9 @@ func (c Controls) PlanWithdrawal(ctx context.Context, acceptReceiveCount bool) (
 	} else if run.ended() {
 		return nil, fmt.Errorf("the run %s %w, and only an open replay can be withdrawn", run.ID(), starter.ErrEnded)
 	}
+	if _, err := arn.Parse(run.Status.Target); err != nil {
+		return nil, invalidf("--withdraw takes messages back from one queue, and the run %s has no such target; drop it", run.ID())
+	}
 	results, err := run.Results(ctx)
 	if err == nil {
 		role = results.stored.Spec.Job.Options.ToRoleARN

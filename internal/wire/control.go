@@ -44,8 +44,8 @@ type Memo struct {
 // WorkflowID names the run of a kind on a queue. The same queue always gives
 // the same id, so Temporal itself refuses a second run.
 func WorkflowID(kind Kind, queue string) string {
-	id := string(kind) + "-" + arn.Name(queue)
-	if arn.Name(queue) == queue {
+	id := string(kind) + "-" + strings.ReplaceAll(arn.Label(queue), ":", "-")
+	if arn.Label(queue) == queue {
 		return id
 	}
 	sum := sha256.Sum256([]byte(queue))
@@ -114,11 +114,17 @@ func WithdrawalOf(run string) string { return run + withdrawalSuffix }
 // FirstExecution is the Temporal run id in a run's name.
 func FirstExecution(run string) string { return strings.TrimSuffix(run, withdrawalSuffix) }
 
-// ReplayID names a replay after its target, so that only one replay sends to it at a time.
+// ReplayID names a replay after its target, so that only one replay sends to it at a time, or else after its log.
 // A dry run sends nothing, and so has an id of its own.
 func ReplayID(in redrive.ReplayInput) string {
-	if in.DryRun {
-		return WorkflowID(KindReplay, in.ToQueue) + "-dry-run"
+	id := WorkflowID(KindReplay, in.ToQueue)
+	if in.Restore {
+		id = "restore-" + in.Log
+	} else if in.ToQueue == "" {
+		id = "replay-home-" + in.Log
 	}
-	return WorkflowID(KindReplay, in.ToQueue)
+	if in.DryRun {
+		return id + "-dry-run"
+	}
+	return id
 }

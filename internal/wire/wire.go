@@ -66,6 +66,8 @@ type Job struct {
 	Cursor  string `json:"cursor,omitempty"`
 	Start   string `json:"start,omitempty"`
 	Replace bool   `json:"replace,omitempty"`
+	// Restore is that of [redrive.ReplayInput].
+	Restore bool `json:"restore,omitempty"`
 	// Follow makes a replay or a recording wait for new messages instead of ending.
 	Follow bool `json:"follow,omitempty"`
 

@@ -18,8 +18,7 @@ const accountTimeout = 2 * time.Second
 // causes, since SQS may answer a denied look-up as if the queue were missing.
 func (t *Transport) missingQueue(ctx context.Context, r request) *failure {
 	if r.account == "" {
-		t.accountOnce.Do(func() { t.account = t.askAccount(ctx, r.region) })
-		r.account = t.account
+		r.account = t.ownAccount(ctx, r.region)
 	}
 	return r.fail(transport.ErrNotFound, r.place()+"; it is missing there, or these credentials are denied sqs:GetQueueUrl on it")
 }
@@ -27,6 +26,11 @@ func (t *Transport) missingQueue(ctx context.Context, r request) *failure {
 // place says where a request looked for its queue.
 func (r request) place() string {
 	return "asked region " + cmp.Or(r.region, "unknown") + ", account " + cmp.Or(r.account, "of these credentials")
+}
+
+func (t *Transport) ownAccount(ctx context.Context, region string) string {
+	t.accountOnce.Do(func() { t.account = t.askAccount(ctx, region) })
+	return t.account
 }
 
 // askAccount returns the account of the credentials, or "" if STS does not say. It needs no right.

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/redrive-sqs/redrive/internal/awscall"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
@@ -31,6 +32,8 @@ type failure struct {
 	interrupt error
 	// skewed means that the local clock is at fault, and the credentials are not.
 	skewed bool
+	// throttled means that the rate is at fault, and the request is not.
+	throttled bool
 }
 
 func (r request) fail(kind error, detail string) *failure {
@@ -48,7 +51,9 @@ func (f *failure) needsNewCredentials() bool {
 
 func (f *failure) Error() string {
 	text := f.request.verb + " " + f.request.subject
-	if f.kind != nil {
+	if f.request.noQueue && errors.Is(f.kind, transport.ErrNotFound) {
+		text += ": it does not exist"
+	} else if f.kind != nil {
 		text += ": " + f.kind.Error()
 	}
 	if f.detail != "" {
@@ -60,7 +65,9 @@ func (f *failure) Error() string {
 	return text
 }
 
-func (f *failure) Is(target error) bool { return target == f.kind }
+func (f *failure) Is(target error) bool {
+	return target == f.kind || (f.throttled && target == awscall.ErrThrottled)
+}
 
 func (f *failure) Unwrap() error { return f.interrupt }
 
@@ -166,7 +173,7 @@ func (r request) refused(kind error, code, message string) *failure {
 	case message != "" && (errors.Is(kind, transport.ErrDenied) || errors.Is(kind, transport.ErrRejected) && !r.secret):
 		detail += ": " + oneLine(message)
 	}
-	return r.fail(kind, detail)
+	return &failure{request: r, kind: kind, detail: detail, throttled: strings.Contains(code, "Throttl")}
 }
 
 const legacyPrefix = "AWS.SimpleQueueService."
@@ -175,19 +182,20 @@ const legacyPrefix = "AWS.SimpleQueueService."
 // the legacy one where the server sends it. It returns nil for any other code.
 func kindOf(code, message string) error {
 	switch strings.TrimPrefix(code, legacyPrefix) {
-	case "QueueDoesNotExist", "NonExistentQueue":
+	case "QueueDoesNotExist", "NonExistentQueue", "ResourceNotFoundException", "NotFound":
 		return transport.ErrNotFound
 	case "AccessDenied", "AccessDeniedException", "NotAuthorized", "OptInRequired",
 		"KmsAccessDenied", "KMS.AccessDeniedException", "KmsDisabled", "KMS.DisabledException",
 		"KmsNotFound", "KMS.NotFoundException", "KmsInvalidState", "KMS.InvalidStateException",
-		"KmsInvalidKeyUsage", "KMS.InvalidKeyUsageException", "KmsOptInRequired", "KMS.OptInRequired":
+		"KmsInvalidKeyUsage", "KMS.InvalidKeyUsageException", "KmsOptInRequired", "KMS.OptInRequired",
+		"AuthorizationError", "KMSAccessDenied", "KMSDisabled", "KMSNotFound", "KMSInvalidState":
 		return transport.ErrDenied
 	case "ExpiredToken", "ExpiredTokenException", "RequestExpired", "InvalidClientTokenId", "InvalidAccessKeyId",
 		"UnrecognizedClientException", "SignatureDoesNotMatch", "InvalidSignatureException", "IncompleteSignature",
 		"MissingAuthenticationToken", "MissingAuthenticationTokenException", "InvalidSecurity":
 		return transport.ErrCredentials
 	case "RequestThrottled", "Throttling", "ThrottlingException", "KmsThrottled", "KMS.ThrottlingException",
-		"PurgeQueueInProgress":
+		"PurgeQueueInProgress", "TooManyRequestsException", "ResourceConflictException", "Throttled", "KMSThrottling":
 		return transport.ErrUnavailable
 	case "OverLimit":
 		return transport.ErrInFlightLimit

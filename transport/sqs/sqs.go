@@ -75,6 +75,8 @@ type request struct {
 	account string
 	// secret means that the request holds a message, which a refusal may quote.
 	secret bool
+	// noQueue means that the subject is a function, a topic or the like.
+	noQueue bool
 	// wait is the seconds for which SQS may rightly hold the request.
 	wait int32
 }
@@ -90,28 +92,37 @@ func requestFor(verb string, q transport.Queue) request {
 // operation is a method of the SDK's client.
 type operation[In, Out any] func(*awssqs.Client, context.Context, *In, ...func(*awssqs.Options)) (*Out, error)
 
-// call makes one request within its timeout, and classifies its error.
-func call[In, Out any](ctx context.Context, t *Transport, r request, op operation[In, Out], in *In) (*Out, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, r.fail(transport.ErrUnavailable, "not sent").because(err)
-	}
+// call makes one request to SQS.
+func call[In, Out any](ctx context.Context, t *Transport, r request, op operation[In, Out], in *In) (out *Out, err error) {
 	c := t.client(r.region)
-	if c == nil {
+	if c == nil && ctx.Err() == nil {
 		return nil, r.fail(transport.ErrRejected, "no AWS region is set; give --region or set AWS_REGION, or give the queue's URL or ARN")
+	}
+	err = t.do(ctx, r, func(ctx context.Context) (err error) {
+		out, err = op(c.Client, ctx, in)
+		return err
+	})
+	return out, err
+}
+
+// do makes one request within its timeout, and classifies its error.
+func (t *Transport) do(ctx context.Context, r request, send func(context.Context) error) error {
+	if err := ctx.Err(); err != nil {
+		return r.fail(transport.ErrUnavailable, "not sent").because(err)
 	}
 	bounded, cancel := context.WithTimeout(ctx, r.timeout())
 	defer cancel()
 	bounded, exposed := trackExposure(bounded)
-	out, err := op(c.Client, bounded, in)
-	if err != nil {
-		failed := r.classify(ctx, err)
-		if failed.kind == nil && !exposed.Load() {
-			failed = r.unsent(ctx, err)
-		}
-		if failed.needsNewCredentials() {
-			t.credentials.expire()
-		}
-		return nil, failed
+	err := send(bounded)
+	if err == nil {
+		return nil
 	}
-	return out, nil
+	failed := r.classify(ctx, err)
+	if failed.kind == nil && !exposed.Load() {
+		failed = r.unsent(ctx, err)
+	}
+	if failed.needsNewCredentials() {
+		t.credentials.expire()
+	}
+	return failed
 }

@@ -27,7 +27,7 @@ type queuePattern struct {
 }
 
 var (
-	queueSyntax = regexp.MustCompile(`^(arn:[a-z*?-]+:sqs:[a-z0-9*?-]+:[0-9*?]+:)?([A-Za-z0-9_.*?-]+)$`)
+	queueSyntax = regexp.MustCompile(`^(arn:[a-z*?-]+:(?:sqs|sns|lambda|events):[a-z0-9*?-]+:[0-9*?]+:(?:function:|event-bus/)?)?([A-Za-z0-9_.*?-]+)$`)
 	roleSyntax  = regexp.MustCompile(`^(\*|arn:[\w+=,.@/:*?-]+)$`)
 )
 
@@ -38,7 +38,7 @@ func New(queues, roles []string) (List, error) {
 	for _, text := range queues {
 		parts := queueSyntax.FindStringSubmatch(text)
 		if parts == nil {
-			return l, fmt.Errorf("--allow-queue %q is no pattern; give a queue name or ARN in which * and ? are wildcards", text)
+			return l, fmt.Errorf("--allow-queue %q is no pattern; give a name, or the ARN of a queue, function, topic or bus, in which * and ? are wildcards", text)
 		}
 		pattern := queuePattern{name: compile(parts[2])}
 		if parts[1] != "" {
@@ -77,6 +77,21 @@ func (l List) CheckName(name string) error {
 		return nil
 	}
 	return denied("queue", name, "--allow-queue")
+}
+
+// CheckResource returns [transport.ErrDenied] unless a function, topic or bus is allowed,
+// under any qualifier. It calls own, for the worker's account and region, only if that decides.
+func (l List) CheckResource(address string, own func() arn.Queue) error {
+	r := arn.ParseResource(address)
+	if r.Qualifier != "" {
+		address = strings.TrimSuffix(address, ":"+r.Qualifier)
+	}
+	byARN := slices.ContainsFunc(l.queues, func(p queuePattern) bool { return p.whole != nil && p.whole.MatchString(address) })
+	byName := slices.ContainsFunc(l.queues, func(p queuePattern) bool { return p.whole == nil && p.name.MatchString(r.Name) })
+	if len(l.queues) == 0 || byARN || (byName && r.Beside(own())) {
+		return nil
+	}
+	return denied(string(r.Kind), r.Name, "--allow-queue")
 }
 
 // Describe looks up a queue that is allowed. For any other it returns

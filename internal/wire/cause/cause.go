@@ -41,12 +41,10 @@ const (
 	PayloadNotWrapped Cause = "payload_not_wrapped"
 )
 
-// Causes of a failed message that another AWS service dead-lettered, and that no queue is the home of.
+// Causes of a failed message that another AWS service dead-lettered, and that cannot be sent as it is.
 const (
 	LambdaEvent          Cause = "lambda_event"
 	LambdaStream         Cause = "lambda_stream"
-	SNSSubscription      Cause = "sns_subscription"
-	EventBridgeTarget    Cause = "eventbridge_target"
 	EventBridgeEncrypted Cause = "eventbridge_encrypted"
 	SchedulerRequest     Cause = "scheduler_request"
 	PipesStream          Cause = "pipes_stream"

@@ -1,0 +1,174 @@
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// Configuration reads what AWS says about the consumers in one account and
+// region. Each method reads every page, repeats what fails transiently, and
+// names the permission that it needs in its error.
+type Configuration struct {
+	service
+	lambda *lambda.Client
+	sns    *sns.Client
+	events *eventbridge.Client
+}
+
+// Configuration makes no request.
+func (a Access) Configuration(place arn.Queue) (*Configuration, error) {
+	session, err := a.session()
+	if err != nil {
+		return nil, err
+	}
+	s := service{session: session, resource: arn.Resource{Queue: place}}
+	return &Configuration{s, lambda.NewFromConfig(s.config()), sns.NewFromConfig(s.config()), eventbridge.NewFromConfig(s.config())}, nil
+}
+
+// readPages calls a method until visit, which also moves in to the next page, reports that there is none.
+func readPages[In, Out, Options any](ctx context.Context, c *Configuration, permission string, endpoint *string,
+	method func(context.Context, *In, ...func(*Options)) (*Out, error), in *In, visit func(*Out) (more bool),
+) error {
+	if err := c.checkEndpoint(endpoint); err != nil {
+		return err
+	}
+	r := c.request("call")
+	r.Subject = permission
+	for more := true; more; {
+		err := Retry(ctx, RetryFor, func() error {
+			out, err := call(ctx, c.service, r, method, in)
+			more = err == nil && visit(out)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// next stores a page's token in the input, and reports whether it had one.
+func next(in **string, token *string) bool {
+	*in = token
+	return aws.ToString(token) != ""
+}
+
+// Functions maps the ARN of each queue or topic to the functions whose DLQ it is.
+// A published version is listed only if the function's latest one has another DLQ.
+func (c *Configuration) Functions(ctx context.Context) (map[string][]string, error) {
+	byDLQ := map[string][]string{}
+	in := &lambda.ListFunctionsInput{FunctionVersion: "ALL"}
+	err := readPages(ctx, c, "lambda:ListFunctions", c.lambda.Options().BaseEndpoint, c.lambda.ListFunctions, in, func(out *lambda.ListFunctionsOutput) bool {
+		for _, f := range out.Functions {
+			if f.DeadLetterConfig != nil {
+				dlq := aws.ToString(f.DeadLetterConfig.TargetArn)
+				byDLQ[dlq] = append(byDLQ[dlq], strings.TrimSuffix(aws.ToString(f.FunctionArn), ":$LATEST"))
+			}
+		}
+		return next(&in.Marker, out.NextMarker)
+	})
+	for dlq, all := range byDLQ {
+		byDLQ[dlq] = slices.DeleteFunc(slices.Clone(all), func(f string) bool {
+			version := arn.ParseResource(f).Qualifier
+			return version != "" && slices.Contains(all, strings.TrimSuffix(f, ":"+version))
+		})
+	}
+	return byDLQ, err
+}
+
+// FailureDestinations lists where the named function, under any qualifier, sends the records of its failures.
+func (c *Configuration) FailureDestinations(ctx context.Context, function string) (destinations []string, err error) {
+	in := &lambda.ListFunctionEventInvokeConfigsInput{FunctionName: &function}
+	err = readPages(ctx, c, "lambda:ListFunctionEventInvokeConfigs", c.lambda.Options().BaseEndpoint, c.lambda.ListFunctionEventInvokeConfigs, in,
+		func(out *lambda.ListFunctionEventInvokeConfigsOutput) bool {
+			for _, config := range out.FunctionEventInvokeConfigs {
+				if to := config.DestinationConfig; to != nil && to.OnFailure != nil {
+					destinations = append(destinations, aws.ToString(to.OnFailure.Destination))
+				}
+			}
+			return next(&in.Marker, out.NextMarker)
+		})
+	return destinations, err
+}
+
+// Consumer is a rule's target, or a topic's subscriber.
+type Consumer struct {
+	// Address is an ARN, or whatever else a subscription's protocol takes.
+	Address, DLQ string
+	// Group is the one that a rule gives its messages to a FIFO queue.
+	Group string
+	// Transformed means that a rule changes each event for this target, and Raw that SNS adds no envelope.
+	Transformed, Raw bool
+}
+
+// RuleTargets lists the targets of a rule.
+func (c *Configuration) RuleTargets(ctx context.Context, rule arn.Resource) (targets []Consumer, err error) {
+	in := &eventbridge.ListTargetsByRuleInput{Rule: &rule.Name, EventBusName: new(cmp.Or(rule.Qualifier, "default"))}
+	err = readPages(ctx, c, "events:ListTargetsByRule", c.events.Options().BaseEndpoint, c.events.ListTargetsByRule, in, func(out *eventbridge.ListTargetsByRuleOutput) bool {
+		for _, t := range out.Targets {
+			target := Consumer{Address: aws.ToString(t.Arn), Transformed: t.Input != nil || cmp.Or(aws.ToString(t.InputPath), "$") != "$" || t.InputTransformer != nil}
+			if t.DeadLetterConfig != nil {
+				target.DLQ = aws.ToString(t.DeadLetterConfig.Arn)
+			}
+			if t.SqsParameters != nil {
+				target.Group = aws.ToString(t.SqsParameters.MessageGroupId)
+			}
+			targets = append(targets, target)
+		}
+		return next(&in.NextToken, out.NextToken)
+	})
+	return targets, err
+}
+
+// Subscriber reads one subscription.
+func (c *Configuration) Subscriber(ctx context.Context, subscription string) (subscriber Consumer, err error) {
+	in := &sns.GetSubscriptionAttributesInput{SubscriptionArn: &subscription}
+	err = readPages(ctx, c, "sns:GetSubscriptionAttributes", c.sns.Options().BaseEndpoint, c.sns.GetSubscriptionAttributes, in, func(out *sns.GetSubscriptionAttributesOutput) bool {
+		a := out.Attributes
+		subscriber = Consumer{Address: a["Endpoint"], DLQ: gjson.Get(a["RedrivePolicy"], "deadLetterTargetArn").Str, Raw: a["RawMessageDelivery"] == "true"}
+		return false
+	})
+	return subscriber, err
+}
+
+// Subscribers reads every subscription, at the cost of a request for each.
+func (c *Configuration) Subscribers(ctx context.Context) ([]Consumer, error) {
+	var subscriptions []string
+	in := &sns.ListSubscriptionsInput{}
+	err := readPages(ctx, c, "sns:ListSubscriptions", c.sns.Options().BaseEndpoint, c.sns.ListSubscriptions, in, func(out *sns.ListSubscriptionsOutput) bool {
+		for _, s := range out.Subscriptions {
+			if is(arn.Subscription)(aws.ToString(s.SubscriptionArn)) { // One that is not confirmed has no ARN.
+				subscriptions = append(subscriptions, *s.SubscriptionArn)
+			}
+		}
+		return next(&in.NextToken, out.NextToken)
+	})
+	if err != nil {
+		return nil, err
+	}
+	subscribers := make([]Consumer, len(subscriptions))
+	reading, ctx := errgroup.WithContext(ctx)
+	reading.SetLimit(8)
+	for i, subscription := range subscriptions {
+		reading.Go(func() (err error) {
+			if subscribers[i], err = c.Subscriber(ctx, subscription); errors.Is(err, transport.ErrNotFound) {
+				return nil
+			}
+			return err
+		})
+	}
+	return subscribers, reading.Wait()
+}

@@ -1,0 +1,68 @@
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"github.com/tidwall/gjson"
+
+	"github.com/redrive-sqs/redrive/internal/awscall"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// function invokes a Lambda function asynchronously. Accepted means that Lambda has queued the event.
+type function struct {
+	service
+	client *lambda.Client
+	to     Target
+	invoke awscall.Request
+}
+
+func openFunction(ctx context.Context, via Access, address string) (Sink, error) {
+	s, err := via.sinkService(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	f := &function{service: s, client: lambda.NewFromConfig(s.config()), to: s.target(), invoke: s.sending("invoke")}
+	f.to.MaxBatch, f.to.MaxBatchBytes, f.to.MaxMessageBytes = 1, 1<<20, 1<<20
+	f.to.BounceTime = 4 * time.Minute // Lambda tries an event again after one minute, and after two more.
+	if err := s.checkEndpoint(f.client.Options().BaseEndpoint); err != nil {
+		return nil, err
+	}
+	return f, optional(f.Ping(ctx))
+}
+
+func (f *function) Target() Target { return f.to }
+
+func (f *function) Ping(ctx context.Context) error {
+	_, err := call(ctx, f.service, f.request("look up"), f.client.GetFunctionConfiguration, &lambda.GetFunctionConfigurationInput{FunctionName: &f.address})
+	return err
+}
+
+func (*function) Check(m transport.Outgoing) error {
+	if !gjson.Valid(m.Body) {
+		return errors.New("a function takes only JSON, and the body is none; transform can wrap it")
+	}
+	return nil
+}
+
+func (f *function) Send(ctx context.Context, batch []transport.Outgoing) []Result {
+	m := batch[0]
+	var options []func(*lambda.Options)
+	if m.Trace != "" {
+		options = append(options, lambda.WithAPIOptions(smithyhttp.SetHeaderValue("X-Amzn-Trace-Id", m.Trace)))
+	}
+	in := &lambda.InvokeInput{FunctionName: &f.address, InvocationType: types.InvocationTypeEvent, Payload: []byte(m.Body)}
+	out, err := call(ctx, f.service, f.invoke, f.client.Invoke, in, options...)
+	if err != nil {
+		return failAll(1, err)
+	}
+	// A dead letter of this invocation will carry the request's id.
+	id, _ := awsmiddleware.GetRequestIDMetadata(out.ResultMetadata)
+	return []Result{{Outcome: Accepted, ID: id}}
+}

@@ -1,0 +1,41 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// memo remembers answers by key, failures too.
+type memo[T any] struct {
+	mu      sync.Mutex
+	answers map[string]answer[T]
+}
+
+type answer[T any] struct {
+	value T
+	err   error
+}
+
+// get does not remember a failure that a pause or new credentials would mend.
+func (m *memo[T]) get(ctx context.Context, key string, ask func() (T, error)) (T, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	a, known := m.answers[key]
+	if known {
+		return a.value, a.err
+	}
+	a.value, a.err = ask()
+	if a.err != nil && ctx.Err() != nil {
+		return a.value, ctx.Err()
+	}
+	if m.answers == nil || len(m.answers) >= maxTargets {
+		m.answers = map[string]answer[T]{}
+	}
+	if !errors.Is(a.err, transport.ErrCredentials) {
+		m.answers[key] = a
+	}
+	return a.value, a.err
+}

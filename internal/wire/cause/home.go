@@ -1,0 +1,13 @@
+package cause
+
+// Causes of a failed message whose home is known, or named, and cannot take it.
+const (
+	// HomeUnconfirmed means that AWS's configuration does not link the DLQ to what the message names.
+	HomeUnconfirmed  Cause = "home_unconfirmed"
+	LookUpFailed     Cause = "lookup_failed"
+	InputTransformer Cause = "input_transformer"
+	PayloadTruncated Cause = "payload_truncated"
+	// WouldFanOut means that only a whole topic or bus leads to the consumer.
+	WouldFanOut Cause = "would_fan_out"
+	NoSink      Cause = "no_sink"
+)

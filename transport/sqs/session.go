@@ -1,0 +1,45 @@
+package sqs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/redrive-sqs/redrive/internal/awscall"
+)
+
+// AWSSession is how Redrive's worker reaches functions, topics and buses with
+// this transport's identity. A transport that wraps this one should embed it.
+func (t *Transport) AWSSession() awscall.Session { return session{t} }
+
+type session struct{ t *Transport }
+
+func requestOf(r awscall.Request) request {
+	return request{verb: r.Verb, subject: r.Subject, region: r.Region, account: r.Account, secret: r.Secret, noQueue: true}
+}
+
+func (s session) Config() aws.Config {
+	config := s.t.config
+	config.APIOptions = append(slices.Clip(config.APIOptions), trim)
+	return config
+}
+
+func (s session) Do(ctx context.Context, r awscall.Request, call func(context.Context) error) error {
+	return s.t.do(ctx, requestOf(r), call)
+}
+
+func (s session) EntryError(r awscall.Request, code string, senderFault bool) error {
+	return requestOf(r).entryFailure(types.BatchResultErrorEntry{Code: &code, SenderFault: senderFault})
+}
+
+func (s session) Account(ctx context.Context) string {
+	if s.t.config.Region == "" {
+		return ""
+	}
+	return s.t.ownAccount(ctx, s.t.config.Region)
+}
+
+func (s session) Emulated() bool { return s.t.client(cmp.Or(s.t.config.Region, "us-east-1")).custom }
