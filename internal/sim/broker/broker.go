@@ -62,6 +62,13 @@ func (b *Broker) Create(name arn.Queue, settings Settings) (*Queue, error) {
 	return q, nil
 }
 
+// Unlisted returns a queue that no look-up or listing finds. It is FIFO if name ends in ".fifo".
+func (b *Broker) Unlisted(name string) *Queue {
+	q := newQueue(b, arn.Queue{Name: name})
+	q.settings = Settings{Retention: maxRetention}.WithDefaults()
+	return q
+}
+
 // Queue finds a queue by its ARN.
 func (b *Broker) Queue(arn string) (*Queue, error) {
 	b.mu.Lock()

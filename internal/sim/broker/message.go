@@ -20,6 +20,8 @@ type Message struct {
 	Trace           string
 	SourceARN       string
 	SentAt          time.Time
+	// Qualifier is set only in the queue of a function's events.
+	Qualifier string
 }
 
 // Size is what counts toward the size limits.

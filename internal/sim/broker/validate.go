@@ -43,14 +43,15 @@ func (q *Queue) checkMessage(m *Outgoing, s Settings) error {
 		if count++; count > transport.MaxHeaders {
 			return invalid("Number of message attributes exceeds the allowed maximum [%d].", transport.MaxHeaders)
 		}
-		if err := checkAttribute(a); err != nil {
+		if err := CheckAttribute(a); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func checkAttribute(a Attribute) error {
+// CheckAttribute refuses an attribute whose name, type or value SQS and SNS do not allow.
+func CheckAttribute(a Attribute) error {
 	base, _, _ := strings.Cut(a.Type, ".")
 	switch {
 	case !allowedName(a.Name):

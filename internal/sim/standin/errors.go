@@ -10,13 +10,16 @@ import (
 // Code is an error's name in the SQS JSON protocol.
 type Code = broker.Code
 
-// Errors for a hook to inject. Any other name is sent as it is, with status 400.
+// Errors for a hook to inject. Lambda, SNS and EventBridge give those that they
+// have under their own name and status. Any other name is sent as it is, with status 400.
 const (
 	Throttled       Code = "RequestThrottled"
 	KmsThrottled    Code = "KmsThrottled"
 	AccessDenied    Code = "AccessDenied"
 	KmsAccessDenied Code = "KmsAccessDenied"
 	ExpiredToken    Code = "ExpiredToken"
+	// NotFound is for a function, topic, subscription, bus or rule.
+	NotFound Code = "NotFound"
 	// InternalError has status 500.
 	InternalError Code = "InternalError"
 	// ServiceUnavailable has status 503.
@@ -35,6 +38,8 @@ const (
 	invalidBatchEntryID      Code = "InvalidBatchEntryId"
 	purgeQueueInProgress     Code = "PurgeQueueInProgress"
 )
+
+var errNotJSON = refuse(InvalidParameterValue, "The request is not JSON, or a parameter has the wrong type.")
 
 // legacyCode is the error's name in the older query protocol, which SQS still
 // gives in a header and in the failed entries of a batch.
@@ -74,6 +79,10 @@ func fault(code Code) string {
 		return "Receiver"
 	}
 	return "Sender"
+}
+
+func notServed(action string) error {
+	return refuse(invalidAction, "The action "+action+" is not valid for this endpoint.")
 }
 
 func refuse(code Code, text string) error { return &broker.Error{Code: code, Text: text} }

@@ -36,7 +36,7 @@ type Hook func(ctx context.Context, r Request) Verdict
 // Request is what a hook sees.
 type Request struct {
 	Action Action
-	// Queue and ARN name the queue that was asked for, whether or not it exists.
+	// Queue and ARN name the queue, function, topic or bus that was asked for, whether or not it exists.
 	Queue, ARN string
 	// AccessKey signed the request, and belongs to Account.
 	AccessKey, Account string
@@ -45,6 +45,7 @@ type Request struct {
 	// Wait is the wait that a receive named.
 	Wait time.Duration
 	// Entries are those of a send, delete or visibility change. A single form has one.
+	// Invoke, PublishBatch and PutEvents count as sends.
 	Entries []Entry
 }
 

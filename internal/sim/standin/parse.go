@@ -29,6 +29,13 @@ type call struct {
 	reply   reply
 	// stsReply is the XML that answers an action of STS.
 	stsReply string
+
+	// service is set for a call of Lambda, SNS or EventBridge. Then run acts, and
+	// sets the reply's body, and its status if that is not 200.
+	service *service
+	run     func() error
+	body    []byte
+	status  int
 }
 
 // params are the parameters of every SQS action.
@@ -75,27 +82,38 @@ func (s seconds) duration() time.Duration { return time.Duration(s) * time.Secon
 func (c *call) batch() bool { return strings.HasSuffix(string(c.action), "Batch") }
 
 // parse reads a request. The call that it returns is usable even with an error.
-func parse(header http.Header, body []byte) (*call, error) {
+func (s *Server) parse(r *http.Request, body []byte) (*call, error) {
 	c := &call{params: params{MaxNumberOfMessages: 1}}
-	c.accessKey, c.caller = signer(header.Get("Authorization"))
-	target, ok := strings.CutPrefix(header.Get("X-Amz-Target"), "AmazonSQS.")
-	if !ok {
-		form, err := url.ParseQuery(string(body))
-		action := Action(form.Get("Action"))
-		if err != nil || !action.isSTS() {
-			return c, refuse(invalidAction, "Only the SQS JSON protocol, AssumeRole and GetCallerIdentity are served.")
-		}
+	c.accessKey, c.caller = signer(r.Header.Get("Authorization"))
+	api, action, _ := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
+	c.action = Action(action)
+	switch {
+	case api == "AmazonSQS":
+		return c, c.parseSQS(body)
+	case api == "AWSEvents":
+		return c, s.parseEventBridge(c, body)
+	case lambdaVersion.MatchString(r.URL.Path):
+		return c, s.parseLambda(c, r, body)
+	}
+	form, err := url.ParseQuery(string(body))
+	switch action := Action(form.Get("Action")); {
+	case err == nil && action.isSTS():
 		c.action, c.roleARN = action, form.Get("RoleArn")
 		return c, nil
+	case err == nil && form.Get("Version") == snsVersion:
+		return c, s.parseSNS(c, form, r.Header.Get(traceHTTPHeader))
 	}
-	c.action = Action(target)
+	return c, refuse(invalidAction, "Only the SQS JSON protocol and some calls of STS, Lambda, SNS and EventBridge are served.")
+}
+
+func (c *call) parseSQS(body []byte) error {
 	err := json.Unmarshal(body, &c.params)
 	if c.action == SendMessage || c.action == DeleteMessage || c.action == ChangeMessageVisibility {
 		c.Entries = make([]entry, 1)
 		err = json.Unmarshal(body, &c.Entries[0])
 	}
 	if err != nil {
-		return c, refuse(InvalidParameterValue, "The request is not JSON, or a parameter has the wrong type.")
+		return errNotJSON
 	}
 	c.name = arn.Queue{Account: c.QueueOwnerAWSAccountID, Name: c.QueueName}
 	if parts := strings.Split(c.QueueURL, "/"); len(parts) > 1 {
@@ -105,7 +123,7 @@ func parse(header http.Header, body []byte) (*call, error) {
 		c.name = c.name.Within(c.caller)
 		c.arn = c.name.String()
 	}
-	return c, nil
+	return nil
 }
 
 // signer reads "Credential=KEY/DATE/REGION/..." from a signature.

@@ -25,7 +25,7 @@ type Queue struct {
 	queue  *broker.Queue
 }
 
-// Message is a message in a queue.
+// Message is a message in a queue, or one that a function, topic or bus was given.
 type Message struct {
 	ID              string
 	Body            string
@@ -38,6 +38,8 @@ type Message struct {
 	// Hidden means in flight or delayed. Put ignores it, and Receives.
 	Hidden   bool
 	Receives int
+	// Qualifier is the version or alias with which a function was invoked, if any.
+	Qualifier string
 }
 
 // CreateQueue adds a queue, FIFO if its name ends in ".fifo". An ARN puts it in
@@ -98,7 +100,7 @@ func (q *Queue) Put(messages ...Message) []string {
 	for i, m := range messages {
 		ids[i] = q.queue.Put(broker.Message{
 			ID: m.ID, Body: m.Body, Attributes: broker.PackHeaders(m.Headers), Group: m.Group,
-			DeduplicationID: m.DeduplicationID, Trace: m.Trace, SourceARN: m.SourceARN, SentAt: m.SentAt,
+			DeduplicationID: m.DeduplicationID, Qualifier: m.Qualifier, Trace: m.Trace, SourceARN: m.SourceARN, SentAt: m.SentAt,
 		})
 	}
 	return ids
@@ -163,7 +165,7 @@ func export(deliveries []broker.Delivery) []Message {
 	for i, d := range deliveries {
 		messages[i] = Message{
 			ID: d.ID, Body: d.Body, Headers: d.Attributes.Headers(), Group: d.Group, DeduplicationID: d.DeduplicationID,
-			Trace: d.Trace, SourceARN: d.SourceARN, SentAt: d.SentAt, Hidden: d.Hidden, Receives: d.Receives,
+			Trace: d.Trace, SourceARN: d.SourceARN, SentAt: d.SentAt, Hidden: d.Hidden, Receives: d.Receives, Qualifier: d.Qualifier,
 		}
 	}
 	return messages

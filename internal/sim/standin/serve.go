@@ -14,10 +14,10 @@ import (
 	"github.com/redrive-sqs/redrive/internal/sim/broker"
 )
 
-// Action names an operation of SQS or STS.
+// Action names an operation as its API does.
 type Action string
 
-// The actions that are served.
+// The actions of SQS and STS that are served.
 const (
 	AssumeRole                   Action = "AssumeRole"
 	ChangeMessageVisibility      Action = "ChangeMessageVisibility"
@@ -71,7 +71,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if _, err := buffer.ReadFrom(io.LimitReader(r.Body, maxRequestBytes)); err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	c, err := parse(r.Header, buffer.Bytes())
+	c, err := s.parse(r, buffer.Bytes())
 
 	// The request stops counting before its reply is written, or the client's
 	// next one could overlap it and inflate the peak.
@@ -114,6 +114,8 @@ func (s *Server) act(c *call) error {
 		return http.ErrAbortHandler
 	case c.verdict.Fail != "":
 		return injected(c.verdict.Fail)
+	case c.service != nil:
+		return c.run()
 	case c.action == AssumeRole:
 		return s.assumeRole(c)
 	case c.action == GetCallerIdentity:
@@ -126,7 +128,7 @@ func (s *Server) act(c *call) error {
 	}
 	handle := queueActions[c.action]
 	if handle == nil {
-		return refuse(invalidAction, "The action "+string(c.action)+" is not valid for this endpoint.")
+		return notServed(string(c.action))
 	}
 	q, err := s.broker.Queue(c.arn)
 	if err != nil {
@@ -145,6 +147,10 @@ func (s *Server) respond(w http.ResponseWriter, c *call, err error, body *bytes.
 	header, code := w.Header(), http.StatusOK
 	header.Set("Date", s.Clock().UTC().Format(http.TimeFormat))
 	header.Set("X-Amzn-Requestid", uuid.NewString())
+	if c.service != nil {
+		c.service.respond(w, c, err)
+		return
+	}
 	if err != nil {
 		e := refusal(err)
 		code = status(e.Code)

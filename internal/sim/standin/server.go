@@ -1,7 +1,8 @@
-// Package standin serves the SQS JSON protocol and STS AssumeRole on loopback,
-// to the real AWS SDK, for the demo, the tests and the benchmark.
+// Package standin serves SQS, and the calls of STS, Lambda, SNS and EventBridge
+// that Redrive makes, on loopback to the real AWS SDK. The demo, the tests and
+// the benchmark use it.
 //
-// It keeps the awkward parts of SQS, and can inject latency and faults. It
+// It keeps the awkward parts of AWS, and can inject latency and faults. It
 // reads a request's region and account from its signature but does not verify
 // it. Everything is safe for concurrent use.
 package standin
@@ -42,6 +43,10 @@ type Server struct {
 	latency atomic.Int64
 	meter   meter
 
+	functions registry[*Function]
+	topics    registry[*Topic]
+	buses     registry[*Bus]
+
 	mu      sync.Mutex
 	running sync.WaitGroup
 	purged  map[*broker.Queue]time.Time
@@ -55,6 +60,7 @@ func Start() (*Server, error) {
 	}
 	s := &Server{broker: broker.New(), port: listener.Addr().(*net.TCPAddr).Port, purged: map[*broker.Queue]time.Time{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.CreateBus(defaultBus)
 	s.http = &http.Server{Handler: http.HandlerFunc(s.serve)}
 	s.running.Go(func() { _ = s.http.Serve(listener) })
 	return s, nil
@@ -81,7 +87,7 @@ func (s *Server) enter() bool {
 	return true
 }
 
-// URL is the endpoint for SQS and STS.
+// URL is the endpoint for every service.
 func (s *Server) URL() string { return fmt.Sprintf("http://127.0.0.1:%d", s.port) }
 
 // Env returns the variables that point a process at the stand-in, and away from
@@ -91,6 +97,9 @@ func (s *Server) Env() []string {
 		"AWS_ENDPOINT_URL=" + s.URL(),
 		"AWS_ENDPOINT_URL_SQS=" + s.URL(),
 		"AWS_ENDPOINT_URL_STS=" + s.URL(),
+		"AWS_ENDPOINT_URL_LAMBDA=" + s.URL(),
+		"AWS_ENDPOINT_URL_SNS=" + s.URL(),
+		"AWS_ENDPOINT_URL_EVENTBRIDGE=" + s.URL(),
 		"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS=false",
 		"AWS_USE_FIPS_ENDPOINT=false",
 		"AWS_USE_DUALSTACK_ENDPOINT=false",
