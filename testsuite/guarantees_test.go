@@ -185,8 +185,8 @@ func (s *scenario) checkOrder(order []int, left, arrived copiesByIndex) {
 		assert.LessOrEqual(s.t, last[group], index, "%s was reordered", group)
 		last[group] = index
 	}
-	if s.kind == replayRun {
-		return // An entry that is not sent holds no place in a queue.
+	if s.kind == replayRun || s.options.Discard {
+		return // A log's entry holds no place in a queue, and a discard may delete behind a message that stays.
 	}
 	for index, m := range s.originals {
 		keptItsPlace := slices.ContainsFunc(left[index], func(stayed standin.Message) bool { return stayed.ID == m.ID })

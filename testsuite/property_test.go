@@ -186,6 +186,7 @@ func (s *scenario) fitOptionsToKind(oneIn func(int) bool) {
 		}
 	case recordRun:
 		*o, s.modulus = redrive.Options{Execution: o.Execution, Discard: true, Log: "events"}, 0
+		s.arriving = 0 // A recording takes newcomers too, so it would never find its queue empty.
 	case replayRun:
 		*o = redrive.Options{Selection: o.Selection, Delivery: o.Delivery, Execution: o.Execution}
 		o.ToQueue = s.target.Name
