@@ -26,7 +26,8 @@ func TestASharedDLQSendsNothingToAStrangerEvenAfterARequeue(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
 	sandbox, production := w.queue("sandbox", standin.Settings{}), w.queue("production", standin.Settings{})
-	forProduction := textAttributes("RULE_ARN", "rule", "TARGET_ARN", production.ARN)
+	rule := w.sqs.CreateBus("default").AddRule("placed", standin.RuleTarget{ARN: production.ARN, DeadLetterARN: w.dlq.ARN})
+	forProduction := textAttributes("RULE_ARN", rule, "TARGET_ARN", production.ARN)
 	w.dlq.Put(
 		standin.Message{Body: "unmarked"},
 		standin.Message{Body: "failed in the sandbox", Headers: forProduction, SourceARN: sandbox.ARN},
@@ -44,7 +45,7 @@ func TestASharedDLQSendsNothingToAStrangerEvenAfterARequeue(t *testing.T) {
 	assert.Equal(t, []string{"unmarked"}, bodiesOf(w.home))
 	assert.Equal(t, []string{"failed in the sandbox"}, bodiesOf(sandbox))
 	assert.Equal(t, []string{"never delivered"}, bodiesOf(production))
-	assert.Equal(t, map[string]int{"lambda_event": 1, "lambda_stream": 1, "sns_subscription": 1}, p.Causes)
+	assert.Equal(t, map[string]int{"lambda_event": 1, "lambda_stream": 1, "home_unconfirmed": 1}, p.Causes)
 	assert.Equal(t, 1, p.Guessed)
 	assert.Empty(t, p.Note)
 
