@@ -64,16 +64,17 @@ func regionOfHost(host string) string {
 	return ""
 }
 
-// PartitionOf is the partition that a region lies in.
+// PartitionOf is the partition that a region lies in, which a queue's URL does not say.
 func PartitionOf(region string) string {
-	switch {
-	case strings.HasPrefix(region, "cn-"):
-		return "aws-cn"
-	case strings.HasPrefix(region, "us-gov-"):
-		return "aws-us-gov"
-	default:
-		return "aws"
+	for _, p := range []struct{ prefix, name string }{
+		{"cn-", "aws-cn"}, {"us-gov-", "aws-us-gov"}, {"eusc-", "aws-eusc"},
+		{"us-iso-", "aws-iso"}, {"us-isob-", "aws-iso-b"}, {"eu-isoe-", "aws-iso-e"}, {"us-isof-", "aws-iso-f"},
+	} {
+		if strings.HasPrefix(region, p.prefix) {
+			return p.name
+		}
 	}
+	return "aws"
 }
 
 // IsURL reports whether ref is written as a URL.

@@ -25,7 +25,8 @@ state folder.
 
 Exit codes: 0 completed, 1 failed, 2 bad usage, 3 incomplete or some messages
 failed, 4 cancelled, 130 interrupted.`,
-		Example: `  redrive inspect orders-dlq
+		Example: `  redrive queues
+  redrive inspect orders-dlq
   redrive start orders-dlq --rate 100
   redrive report orders-dlq`,
 		Version:       service.Version(),
@@ -40,7 +41,7 @@ failed, 4 cancelled, 130 interrupted.`,
 		},
 	}
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Redrive", inspectCommand(e), startCommand(e), discardCommand(e))
+	addGroup(root, "Redrive", queuesCommand(e), inspectCommand(e), startCommand(e), discardCommand(e))
 	addGroup(root, "Watch and control a run",
 		statusCommand(e), pauseCommand(e), resumeCommand(e), cancelCommand(e), rateCommand(e), listCommand(e), reportCommand(e))
 	addGroup(root, "Record and replay", recordCommand(e), replayCommand(e), restoreCommand(e), logCommand(e), cursorCommand(e))

@@ -3,7 +3,6 @@ package endpoint
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -12,10 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/tidwall/gjson"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/redrive-sqs/redrive/internal/arn"
-	"github.com/redrive-sqs/redrive/transport"
 )
 
 // Configuration reads what AWS says about the consumers in one account and
@@ -66,17 +63,18 @@ func next(in **string, token *string) bool {
 	return aws.ToString(token) != ""
 }
 
-// Functions maps the ARN of each queue or topic to the functions whose DLQ it is.
+// Functions maps the ARN of each queue or topic to the functions whose DLQ it is, and "" to the others.
 // A published version is listed only if the function's latest one has another DLQ.
 func (c *Configuration) Functions(ctx context.Context) (map[string][]string, error) {
 	byDLQ := map[string][]string{}
 	in := &lambda.ListFunctionsInput{FunctionVersion: "ALL"}
 	err := readPages(ctx, c, "lambda:ListFunctions", c.lambda.Options().BaseEndpoint, c.lambda.ListFunctions, in, func(out *lambda.ListFunctionsOutput) bool {
 		for _, f := range out.Functions {
+			var dlq string
 			if f.DeadLetterConfig != nil {
-				dlq := aws.ToString(f.DeadLetterConfig.TargetArn)
-				byDLQ[dlq] = append(byDLQ[dlq], strings.TrimSuffix(aws.ToString(f.FunctionArn), ":$LATEST"))
+				dlq = aws.ToString(f.DeadLetterConfig.TargetArn)
 			}
+			byDLQ[dlq] = append(byDLQ[dlq], strings.TrimSuffix(aws.ToString(f.FunctionArn), ":$LATEST"))
 		}
 		return next(&in.Marker, out.NextMarker)
 	})
@@ -108,6 +106,8 @@ func (c *Configuration) FailureDestinations(ctx context.Context, function string
 type Consumer struct {
 	// Address is an ARN, or whatever else a subscription's protocol takes.
 	Address, DLQ string
+	// Topic is a subscriber's.
+	Topic string
 	// Group is the one that a rule gives its messages to a FIFO queue.
 	Group string
 	// Transformed means that a rule changes each event for this target, and Raw that SNS adds no envelope.
@@ -139,6 +139,7 @@ func (c *Configuration) Subscriber(ctx context.Context, subscription string) (su
 	err = readPages(ctx, c, "sns:GetSubscriptionAttributes", c.sns.Options().BaseEndpoint, c.sns.GetSubscriptionAttributes, in, func(out *sns.GetSubscriptionAttributesOutput) bool {
 		a := out.Attributes
 		subscriber = Consumer{Address: a["Endpoint"], DLQ: gjson.Get(a["RedrivePolicy"], "deadLetterTargetArn").Str, Raw: a["RawMessageDelivery"] == "true"}
+		subscriber.Topic = subscription[:strings.LastIndex(subscription, ":")]
 		return false
 	})
 	return subscriber, err
@@ -160,15 +161,8 @@ func (c *Configuration) Subscribers(ctx context.Context) ([]Consumer, error) {
 		return nil, err
 	}
 	subscribers := make([]Consumer, len(subscriptions))
-	reading, ctx := errgroup.WithContext(ctx)
-	reading.SetLimit(8)
-	for i, subscription := range subscriptions {
-		reading.Go(func() (err error) {
-			if subscribers[i], err = c.Subscriber(ctx, subscription); errors.Is(err, transport.ErrNotFound) {
-				return nil
-			}
-			return err
-		})
-	}
-	return subscribers, reading.Wait()
+	return subscribers, forEach(ctx, subscriptions, func(ctx context.Context, i int, subscription string) (err error) {
+		subscribers[i], err = c.Subscriber(ctx, subscription)
+		return err
+	})
 }

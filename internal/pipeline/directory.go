@@ -130,7 +130,7 @@ func (d *directory) onlyFunction(ctx context.Context, subscription string) (dest
 		if err != nil || subscriber.Address != dlq {
 			return destination{}, cmp.Or(err, unconfirmed("subscription"))
 		}
-		dlq = subscription[:strings.LastIndex(subscription, ":")]
+		dlq = subscriber.Topic
 	}
 	switch functions, err := d.functionsOf(ctx, dlq); {
 	case err != nil:
@@ -196,7 +196,7 @@ func (d *directory) subscriberOf(ctx context.Context, subscription string) (dest
 		return destination{}, cmp.Or(err, unconfirmed("subscription"))
 	case !strings.HasPrefix(subscriber.Address, "arn:"):
 		return destination{}, staysf(cause.WouldFanOut, "only SNS can reach this subscriber, and the topic's other subscribers have the message already; to send it to all, give --to %s",
-			subscription[:strings.LastIndex(subscription, ":")])
+			subscriber.Topic)
 	default:
 		return d.reachable(subscriber.Address)
 	}
@@ -231,9 +231,11 @@ func (d *directory) guess(ctx context.Context, onlySource string) (destination, 
 			return slices.DeleteFunc(all, func(s endpoint.Consumer) bool { return !s.Raw || s.DLQ != d.home.dlq }), err
 		})
 		for _, subscriber := range all {
-			if address := subscriber.Address; !strings.HasPrefix(address, "arn:") {
-				candidates = append(candidates, "an HTTP subscriber's topic") // Its URL may hold a secret.
-			} else if !slices.Contains(candidates, address) {
+			address := subscriber.Address
+			if !strings.HasPrefix(address, "arn:") {
+				address = subscriber.Topic // Only SNS can reach it, and its URL may hold a secret.
+			}
+			if !slices.Contains(candidates, address) {
 				candidates = append(candidates, address)
 			}
 		}

@@ -84,6 +84,7 @@ func CheckRedrivePolicy(source transport.Queue, options redrive.Options, selects
 		return nil
 	}
 	return invalidf("%s has a redrive policy: after %d receives a message moves on to %s, and this run would receive messages "+
-		"and leave them; pass --accept-receive-count (accept_receive_count) to go ahead",
+		"and leave them\nif it is a work queue, its dead letters are there: `redrive inspect %[3]s`\n"+
+		"to go ahead on this one, pass --accept-receive-count (accept_receive_count)",
 		source.Name, source.MaxReceives, arn.Name(source.DeadLetterARN))
 }

@@ -35,6 +35,7 @@ type Observer interface {
 // Service groups the calls by subject. They share one connection to Temporal,
 // the journal and AWS, and each of those is opened when it is first needed.
 type Service struct {
+	DLQs      DLQs
 	Planner   Planner
 	Runs      Runs
 	Logs      Logs
@@ -52,7 +53,7 @@ func Open(ctx context.Context, settings Settings, observer Observer) (*Service, 
 	}
 	// Otherwise the SDK would hash the whole executable to name its build.
 	sdkworker.SetBinaryChecksum("redrive-" + Version())
-	return &Service{Planner{c}, Runs{c}, Logs{c}, Schedules{c}, Workers{c}, c}, nil
+	return &Service{DLQs{c}, Planner{c}, Runs{c}, Logs{c}, Schedules{c}, Workers{c}, c}, nil
 }
 
 // Close closes what was opened. Every [Run] must have been closed first.

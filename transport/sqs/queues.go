@@ -121,7 +121,7 @@ func readAttributes(q *transport.Queue, attributes map[string]string) error {
 // List implements [transport.Lister], in the default region.
 func (t *Transport) List(ctx context.Context, prefix string) ([]string, error) {
 	r := request{verb: "list", subject: "queues"}
-	home := arn.Queue{Partition: partition(t.config.Region), Region: t.config.Region}
+	home := arn.Queue{Partition: arn.PartitionOf(t.config.Region), Region: t.config.Region}
 	return collect(r, home, func(token *string) ([]string, *string, error) {
 		out, err := call(ctx, t, r, (*awssqs.Client).ListQueues, &awssqs.ListQueuesInput{
 			QueueNamePrefix: optional(prefix), MaxResults: aws.Int32(pageSize), NextToken: token,
@@ -172,19 +172,6 @@ func collect(r request, home arn.Queue, page func(token *string) (urls []string,
 			return arns, nil
 		}
 	}
-}
-
-// partition is needed because a queue's URL, unlike its ARN, does not say it.
-func partition(region string) string {
-	for prefix, name := range map[string]string{
-		"cn-": "aws-cn", "us-gov-": "aws-us-gov", "eusc-": "aws-eusc",
-		"us-iso-": "aws-iso", "us-isob-": "aws-iso-b", "eu-isoe-": "aws-iso-e", "us-isof-": "aws-iso-f",
-	} {
-		if strings.HasPrefix(region, prefix) {
-			return name
-		}
-	}
-	return "aws"
 }
 
 // Purge implements [transport.Purger]. A second purge within a minute fails

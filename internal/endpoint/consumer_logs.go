@@ -1,0 +1,171 @@
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs/types"
+	"golang.org/x/time/rate"
+)
+
+const (
+	// logCallsPerSecond keeps under the lowest quota of FilterLogEvents, which is five.
+	logCallsPerSecond = 4
+	longestPattern    = 1024
+	// mostLogPages bounds one search, and mostLogLines what is kept for one message.
+	mostLogPages, mostLogLines = 40, 20
+	// earliestAttempt is how long before its dead letter Lambda may first have tried an event.
+	earliestAttempt = 6 * time.Hour
+)
+
+var (
+	// searchable keeps an id out of a message from changing the filter pattern, or from matching everything.
+	searchable = regexp.MustCompile(`^[\w-]{8,128}$`)
+	// invocationLine matches what Lambda itself logs around an invocation, as text or JSON, and gives its request id.
+	invocationLine = regexp.MustCompile(`^(?:START|END|REPORT) RequestId: ([\w-]+)|"type":\s*"platform\.(?:start|report)".*"requestId":\s*"([\w-]+)"`)
+)
+
+// LogSearch is one message to look for in a consumer's logs.
+type LogSearch struct {
+	// IDs are its request, message and trace ids.
+	IDs    []string
+	SentAt time.Time
+}
+
+// ConsumerLogs searches a CloudWatch log group with FilterLogEvents, which has no scan charge.
+type ConsumerLogs struct {
+	config  *Configuration
+	client  *cloudwatchlogs.Client
+	group   string
+	limiter *rate.Limiter
+	// Cut is set once a search has stopped at its limit of pages.
+	Cut bool
+}
+
+// ConsumerLogs makes no request.
+func (c *Configuration) ConsumerLogs(group string) *ConsumerLogs {
+	return &ConsumerLogs{config: c, client: cloudwatchlogs.NewFromConfig(c.config()), group: group, limiter: rate.NewLimiter(logCallsPerSecond, 1)}
+}
+
+// Find returns the last lines about each message, and none for one that the logs do not mention.
+func (l *ConsumerLogs) Find(ctx context.Context, searches []LogSearch) ([][]string, error) {
+	var patterns []string
+	from := time.Now()
+	for _, search := range searches {
+		if search.SentAt.Before(from) {
+			from = search.SentAt
+		}
+		for _, id := range search.IDs {
+			term, last := ` ?"`+id+`"`, len(patterns)-1
+			switch {
+			case !searchable.MatchString(id):
+			case last >= 0 && len(patterns[last])+len(term) <= longestPattern:
+				patterns[last] += term
+			default:
+				patterns = append(patterns, term[1:])
+			}
+		}
+	}
+	var events []types.FilteredLogEvent
+	for _, pattern := range patterns {
+		found, err := l.filter(ctx, cloudwatchlogs.FilterLogEventsInput{FilterPattern: &pattern, StartTime: new(max(0, from.Add(-earliestAttempt).UnixMilli()))})
+		if err != nil {
+			return nil, err
+		}
+		events = append(events, found...)
+	}
+	slices.SortStableFunc(events, func(a, b types.FilteredLogEvent) int {
+		return cmp.Compare(aws.ToInt64(a.Timestamp), aws.ToInt64(b.Timestamp))
+	})
+	lines := make([][]string, len(searches))
+	for i, search := range searches {
+		about := slices.DeleteFunc(slices.Clone(events), func(e types.FilteredLogEvent) bool {
+			return !slices.ContainsFunc(search.IDs, func(id string) bool {
+				return searchable.MatchString(id) && strings.Contains(aws.ToString(e.Message), id)
+			})
+		})
+		about, err := l.lastInvocation(ctx, about)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range about[max(0, len(about)-mostLogLines):] {
+			lines[i] = append(lines[i], strings.TrimSpace(aws.ToString(e.Message)))
+		}
+		lines[i] = slices.Compact(lines[i]) // Two patterns may have found one line.
+	}
+	return lines, nil
+}
+
+func requestIDOf(e types.FilteredLogEvent) string {
+	if m := invocationLine.FindStringSubmatch(aws.ToString(e.Message)); m != nil {
+		return m[1] + m[2]
+	}
+	return ""
+}
+
+// lastInvocation returns all that a function logged in the last of the invocations
+// among the events, since its prints and tracebacks carry no id. Other events are returned as they are.
+func (l *ConsumerLogs) lastInvocation(ctx context.Context, events []types.FilteredLogEvent) ([]types.FilteredLogEvent, error) {
+	const longestInvocation = 15 * time.Minute
+	marks := slices.DeleteFunc(slices.Clone(events), func(e types.FilteredLogEvent) bool { return requestIDOf(e) == "" })
+	if len(marks) == 0 {
+		return events, nil
+	}
+	last := marks[len(marks)-1]
+	isStart := func(e types.FilteredLogEvent) bool {
+		text := aws.ToString(e.Message)
+		return requestIDOf(e) == requestIDOf(last) && (strings.HasPrefix(text, "START") || strings.Contains(text, "platform.start"))
+	}
+	from, to := aws.ToInt64(last.Timestamp)-longestInvocation.Milliseconds(), aws.ToInt64(last.Timestamp)
+	for _, mark := range marks {
+		if isStart(mark) {
+			from = aws.ToInt64(mark.Timestamp)
+		}
+	}
+	if isStart(last) {
+		to += longestInvocation.Milliseconds()
+	}
+	stream, err := l.filter(ctx, cloudwatchlogs.FilterLogEventsInput{LogStreamNames: []string{aws.ToString(last.LogStreamName)}, StartTime: &from, EndTime: &to})
+	var invocation []types.FilteredLogEvent
+	inside := false
+	for _, e := range stream {
+		if isStart(e) {
+			invocation, inside = nil, true
+		} else if id := requestIDOf(e); id != "" && id != requestIDOf(last) {
+			inside = false
+		}
+		if inside {
+			invocation = append(invocation, e)
+		}
+	}
+	if len(invocation) == 0 {
+		return events, err
+	}
+	return invocation, err
+}
+
+// filter reads on past empty pages, which do not mean the end.
+func (l *ConsumerLogs) filter(ctx context.Context, in cloudwatchlogs.FilterLogEventsInput) (events []types.FilteredLogEvent, err error) {
+	const mostEvents = 20_000
+	in.LogGroupName = &l.group
+	paced := func(ctx context.Context, in *cloudwatchlogs.FilterLogEventsInput, _ ...func(*cloudwatchlogs.Options)) (*cloudwatchlogs.FilterLogEventsOutput, error) {
+		if err := l.limiter.Wait(ctx); err != nil {
+			return nil, err
+		}
+		return l.client.FilterLogEvents(ctx, in)
+	}
+	pages := 0
+	err = readPages(ctx, l.config, "logs:FilterLogEvents on "+l.group, l.client.Options().BaseEndpoint, paced, &in, func(out *cloudwatchlogs.FilterLogEventsOutput) bool {
+		events, pages = append(events, out.Events...), pages+1
+		more, tooMany := next(&in.NextToken, out.NextToken), pages >= mostLogPages || len(events) >= mostEvents
+		l.Cut = l.Cut || (more && tooMany)
+		return more && !tooMany
+	})
+	return events, err
+}
