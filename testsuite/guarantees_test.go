@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/message/stamp"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/starter"
@@ -19,13 +20,13 @@ import (
 // copiesByIndex has the copies of each original in a queue, by its index.
 type copiesByIndex map[int][]standin.Message
 
-func (s *scenario) find(q *standin.Queue) (found copiesByIndex, order []int) {
+func (s *scenario) find(in place) (found copiesByIndex, order []int) {
 	found = copiesByIndex{}
-	for _, m := range q.Messages() {
-		if index, err := strconv.Atoi(m.Headers.Get("index")); err == nil {
+	for _, m := range in.messages() {
+		if index, err := in.indexOf(m); err == nil {
 			found[index], order = append(found[index], m), append(order, index)
 		} else {
-			assert.Same(s.t, s.dlq, q, "a newcomer was sent")
+			assert.Equal(s.t, s.dlq.ARN, in.address, "a newcomer was sent")
 		}
 	}
 	return found, order
@@ -46,7 +47,7 @@ func (s *scenario) findInLog() (found copiesByIndex, order []int) {
 
 // deleted returns the originals that are no longer in the DLQ.
 func (s *scenario) deleted() copiesByIndex {
-	left, _ := s.find(s.dlq)
+	left, _ := s.find(place{s.dlq.ARN, s.dlq.Messages})
 	gone := copiesByIndex{}
 	for index, m := range s.originals {
 		if len(left[index]) == 0 {
@@ -62,7 +63,9 @@ func (s *scenario) keepsNothing() bool { return s.options.Discard && s.options.L
 // arrivals finds what has reached the run's destination, and checks that each is where it belongs.
 func (s *scenario) arrivals() (all copiesByIndex, orders [][]int) {
 	if s.options.Discard {
-		assert.Zero(s.t, s.home.Counts().Total()+s.target.Counts().Total(), "a %s sent a message", s.kind)
+		for _, in := range s.places {
+			assert.Empty(s.t, in.messages(), "a %s sent a message", s.kind)
+		}
 		if s.keepsNothing() {
 			return s.deleted(), nil
 		}
@@ -70,20 +73,16 @@ func (s *scenario) arrivals() (all copiesByIndex, orders [][]int) {
 		return logged, [][]int{order}
 	}
 	all = copiesByIndex{}
-	for _, q := range slices.Compact([]*standin.Queue{s.home, s.target, s.neighbour}) {
-		if q == nil {
-			continue
-		}
-		found, order := s.find(q)
+	for _, in := range s.places {
+		found, order := s.find(in)
 		for index, copies := range found {
-			belongs := s.originals[index].home
-			if s.options.ToQueue != "" {
-				belongs = s.target
-			}
-			assert.True(s.t, q == belongs, "message %d arrived in %s, which is not its home", index, q.Name)
+			assert.Equal(s.t, s.destination(s.originals[index]).address, in.address, "message %d arrived in the wrong place", index)
 			all[index] = append(all[index], copies...)
 		}
-		orders = append(orders, order)
+		if in.fifo() {
+			assert.Len(s.t, order, len(found), "2: a FIFO target got a duplicate")
+			orders = append(orders, order)
+		}
 	}
 	return all, orders
 }
@@ -95,7 +94,7 @@ func (s *scenario) checkGuarantees(run *starter.Run, p redrive.Progress) {
 	s.sqs.Advance(time.Duration(s.options.Lease) + time.Second)
 	assert.Zero(s.t, s.dlq.Counts().InFlight, "4: hidden for more than a lease")
 
-	left, _ := s.find(s.dlq)
+	left, _ := s.find(place{s.dlq.ARN, s.dlq.Messages})
 	if s.kind == replayRun {
 		left, _ = s.findInLog()
 	}
@@ -108,7 +107,7 @@ func (s *scenario) checkGuarantees(run *starter.Run, p redrive.Progress) {
 		}
 		duplicates += max(0, len(arrived[index])-1)
 		for _, copied := range arrived[index] {
-			s.checkBytes(m, m.wanted, copied)
+			s.checkBytes(s.asDelivered(m), m.wanted, copied)
 			assert.True(s.t, s.selects(index) && !s.options.DryRun, "message %d should not have been sent", index)
 			assert.Equal(s.t, s.options.Bypass, copied.Headers.Get("bq-replay-bypass") == "1")
 		}
@@ -122,8 +121,8 @@ func (s *scenario) checkGuarantees(run *starter.Run, p redrive.Progress) {
 	}
 	assert.LessOrEqual(s.t, duplicates, p.Uncertain, "2: duplicates were not counted")
 	assert.LessOrEqual(s.t, p.Uncertain, s.lostSends+s.crashes*20*s.options.Concurrency, "2: more doubt than the faults explain")
-	if s.fifo || s.options.Discard {
-		assert.Zero(s.t, duplicates, "2: a FIFO target or a log got a duplicate")
+	if s.options.Discard {
+		assert.Zero(s.t, duplicates, "2: a log got a duplicate")
 	}
 	if s.fifo {
 		for _, order := range orders {
@@ -168,6 +167,18 @@ func (s *scenario) checkAtRest(p redrive.Progress) {
 		assert.LessOrEqual(s.t, p.Redriven, len(arrived), "5: counted as redriven, and not there")
 	}
 	assert.LessOrEqual(s.t, len(arrived), p.Redriven+p.Uncertain, "5: there, and not counted")
+}
+
+// asDelivered is m without what its destination cannot carry.
+func (s *scenario) asDelivered(m original) original {
+	switch to := s.destination(m); {
+	case s.options.Discard:
+	case !to.keepsHeaders():
+		m.Headers, m.Group = nil, ""
+	case to.kind() == arn.Topic:
+		m.Trace = "" // SNS takes one trace for a whole request.
+	}
+	return m
 }
 
 func (s *scenario) checkBytes(original original, body string, got standin.Message) {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/interceptor"
 
+	"github.com/redrive-sqs/redrive/internal/awscall"
 	"github.com/redrive-sqs/redrive/internal/host"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/transport"
@@ -20,7 +21,7 @@ import (
 var errDead = errors.New("the worker is dead")
 
 // startKillableWorker starts a worker that kill cuts off from its journal and from
-// SQS in an instant, with its activities' results lost, as the death of its process would.
+// AWS in an instant, with its activities' results lost, as the death of its process would.
 func (w *world) startKillableWorker() (kill func()) {
 	own, err := journal.Open(w.ctx, w.location)
 	require.NoError(w.t, err)
@@ -97,4 +98,20 @@ func (m *killableTransport) Release(ctx context.Context, from transport.Queue, r
 
 func (m *killableTransport) Extend(ctx context.Context, from transport.Queue, receipts []string, lease time.Duration) ([]error, error) {
 	return ifAlive(m, func() ([]error, error) { return m.Transport.Extend(ctx, from, receipts, lease) })
+}
+
+func (m *killableTransport) AWSSession() awscall.Session {
+	return killableSession{m.Transport.AWSSession(), &m.dead}
+}
+
+type killableSession struct {
+	awscall.Session
+	dead *atomic.Bool
+}
+
+func (s killableSession) Do(ctx context.Context, r awscall.Request, call func(context.Context) error) error {
+	if s.dead.Load() {
+		return errors.Join(errDead, transport.ErrCredentials)
+	}
+	return s.Session.Do(ctx, r, call)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/internal/testkit"
 	"github.com/redrive-sqs/redrive/starter"
@@ -64,6 +65,9 @@ const (
 // kindBySeed makes half of the cases redrives, and gives the seeds 1 to 4 one kind each.
 var kindBySeed = []runKind{redriveRun, redriveRun, discardRun, recordRun, replayRun, redriveRun}
 
+// sinkBySeed names the kind of sink, other than a queue, that a redrive or a replay is sent to.
+var sinkBySeed = []arn.Kind{"", "", arn.Function, "", arn.Topic, arn.Bus, ""}
+
 type incident string
 
 const (
@@ -84,8 +88,11 @@ type scenario struct {
 	fifo bool
 	// cursor is the name of a replay's cursor, or "".
 	cursor string
-	// neighbour is another queue that shares the DLQ.
-	neighbour *standin.Queue
+	// places are all where a message could arrive, and to is the one that the run names, if it does.
+	places []place
+	to     place
+	// consumers is nil when only the home queue uses the DLQ.
+	consumers *consumers
 	options   redrive.Options
 	// originals are in the order of their arrival. modulus, if not 0, selects those whose index it does not divide.
 	originals []original
@@ -112,16 +119,26 @@ type original struct {
 	standin.Message
 	// wanted is the body that should arrive, or "" if the message cannot be sent.
 	wanted string
-	// home is where it goes when the run names no target, or nil if that is no queue.
-	home *standin.Queue
+	// home is where it goes when the run names no target, or zero if it has none.
+	home place
+}
+
+func (s *scenario) suffix() string { return map[bool]string{true: ".fifo"}[s.fifo] }
+
+// destination is where m belongs in this run.
+func (s *scenario) destination(m original) place {
+	if s.to.address != "" {
+		return s.to
+	}
+	return m.home
 }
 
 func drawScenario(t *testing.T, seed uint64) *scenario {
 	random := rand.New(rand.NewPCG(seed, 0))
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
 	s := &scenario{random: random, fifo: oneIn(3), kind: kindBySeed[seed%uint64(len(kindBySeed))]}
-	s.logWorld = newLogWorld(t, map[bool]string{true: ".fifo"}[s.fifo], 0)
-	s.target = s.home
+	s.logWorld = newLogWorld(t, s.suffix(), 0)
+	s.watch(s.home.ARN, s.home.Messages)
 
 	o := &s.options
 	o.Concurrency, o.Lease = 1<<random.IntN(6), seconds(6+random.IntN(4))
@@ -135,8 +152,7 @@ func drawScenario(t *testing.T, seed uint64) *scenario {
 		o.Select = fmt.Sprintf("(.attributes.index | tonumber) %% %d != 0", s.modulus)
 	}
 	if oneIn(5) {
-		s.target = s.queue("sandbox"+map[bool]string{true: ".fifo"}[s.fifo], standin.Settings{})
-		o.ToQueue, o.Copy = s.target.Name, !o.RequeueSkipped && oneIn(2)
+		s.to, o.Copy = s.newQueue("sandbox"), !o.RequeueSkipped && oneIn(2)
 	}
 	if oneIn(8) {
 		o.Max = 1 + random.IntN(100)
@@ -166,9 +182,14 @@ func drawScenario(t *testing.T, seed uint64) *scenario {
 		s.sendsOnly = oneIn(2)
 		s.incidents = slices.Insert(s.incidents, 0, []incident{answering503, dropping}[random.IntN(2)])
 	}
-	if oneIn(2) {
-		s.neighbour = s.queue("mail"+map[bool]string{true: ".fifo"}[s.fifo], standin.Settings{})
+	if shared, sink := oneIn(2), sinkBySeed[seed%uint64(len(sinkBySeed))]; sink != "" {
+		s.to = newSink(s.sqs, sink, "sink", s.suffix())
+		s.places = append(s.places, s.to)
+		o.Bypass = o.Bypass && (s.to.keepsHeaders() || oneIn(3)) // With it, nothing reaches a function or a bus.
+	} else if shared || s.to.address == "" && oneIn(2) {
+		s.consumers = s.newConsumers()
 	}
+	o.ToQueue = s.to.address
 	s.fitOptionsToKind(oneIn)
 	s.drawMessages(20+random.IntN(400), 1+random.IntN(30), oneIn(3))
 	return s
@@ -189,7 +210,9 @@ func (s *scenario) fitOptionsToKind(oneIn func(int) bool) {
 		s.arriving = 0 // A recording takes newcomers too, so it would never find its queue empty.
 	case replayRun:
 		*o = redrive.Options{Selection: o.Selection, Delivery: o.Delivery, Execution: o.Execution}
-		o.ToQueue = s.target.Name
+		if s.to.address == "" {
+			s.to, o.ToQueue = s.places[0], s.home.Name
+		}
 		if oneIn(2) {
 			s.cursor = "c"
 		}
@@ -213,16 +236,26 @@ func (s *scenario) startRun() *starter.Run {
 
 func (s *scenario) drawMessages(count, groups int, damage bool) {
 	for n := range count {
-		m := original{Message: standin.Message{Body: s.order(n)}, wanted: s.wantedOrder(n), home: s.home}
+		m := original{Message: standin.Message{Body: s.order(n)}, wanted: s.wantedOrder(n), home: s.places[0]}
 		m.Headers = transport.Headers{"index": {Type: "Number", Value: fmt.Sprint(n)}, "raw": {Type: "Binary", Value: string([]byte{0xff, byte(n)})}}
 		switch kind := s.random.IntN(40); {
-		case kind < 8:
-			m.Body = fmt.Sprintf("secret-4111 ☕ %d %s", n, strings.Repeat("x", s.random.IntN(100)*s.random.IntN(2)*kind*300))
-			m.wanted, m.SourceARN, m.Trace = m.Body, s.home.ARN, fmt.Sprintf("Root=1-5759e988-%024d", n)
 		case kind == 8 && damage:
 			m.Body, m.wanted = `{"job":"urn:shop:order.placed","meta":{"schema_version":7},"card":"secret-4111"}`, ""
-		case kind > 33 && s.neighbour != nil:
-			s.makeForeign(&m, kind-34)
+		case kind < 8 || s.to.kind() == arn.Bus && kind > 9:
+			padding := strings.Repeat("x", s.random.IntN(100)*s.random.IntN(2)*(kind%8)*300)
+			m.Body = busEvent(n, padding)
+			if kind == 7 || kind < 7 && s.to.keepsHeaders() {
+				m.Body = fmt.Sprintf("secret-4111 ☕ %d %s", n, padding)
+			}
+			m.wanted, m.SourceARN, m.Trace = m.Body, s.home.ARN, fmt.Sprintf("Root=1-5759e988-%024d", n)
+		case kind >= 40-foreignKinds && s.consumers != nil:
+			s.consumers.makeForeign(&m, n, 39-kind)
+			if s.to.address != "" {
+				m.wanted = m.Body // A queue that is named gets it as it is.
+			}
+		}
+		if !s.canSend(m) {
+			m.wanted = ""
 		}
 		if s.fifo || s.random.IntN(4) == 0 {
 			m.Group = fmt.Sprint("group-", s.random.IntN(groups))
@@ -244,31 +277,15 @@ func (s *scenario) drawMessages(count, groups int, damage bool) {
 	}
 }
 
-// makeForeign turns m into the dead letter of another queue or service. The
-// neighbour has no redrive policy, so the DLQ's only source is always a wrong guess.
-func (s *scenario) makeForeign(m *original, kind int) {
-	const function = `"requestContext":{"requestId":"r","functionArn":"arn:aws:lambda:us-east-1:123456789012:function:f","condition":"RetriesExhausted"}`
-	set := func(name, value string) { m.Headers[name] = transport.Header{Type: "String", Value: value} }
-	m.Body, m.home = `{"card":"secret-4111"}`, nil
-	switch kind {
-	case 0:
-		set("RequestID", "r")
-		set("ErrorCode", "200")
-		set("ErrorMessage", "down")
-	case 1:
-		m.Body = `{` + function + `,"requestPayload":{"card":"secret-4111"}}`
-	case 2:
-		m.Body = `{` + function + `,"KinesisBatchInfo":{"shardId":"shardId-1"}}`
-	case 3: // It names the first queue that it failed to reach, and has since failed in the neighbour.
-		set("RULE_ARN", "arn:aws:events:us-east-1:123456789012:rule/placed")
-		set("TARGET_ARN", s.home.ARN)
-		fallthrough
+// canSend reports whether m has a destination that takes it.
+func (s *scenario) canSend(m original) bool {
+	switch to := s.destination(m); {
+	case to.address == "", s.options.Bypass && !to.keepsHeaders():
+		return false
+	case to.kind() == arn.Bus:
+		return strings.HasPrefix(m.wanted, `{"source":`)
 	default:
-		m.SourceARN, m.home = s.neighbour.ARN, s.neighbour
-	}
-	m.wanted = m.Body
-	if m.home == nil && s.options.ToQueue == "" {
-		m.wanted = ""
+		return to.kind() != arn.Function || strings.HasPrefix(m.wanted, "{")
 	}
 }
 
@@ -335,7 +352,7 @@ func (s *scenario) causeIncident(running context.Context, run *starter.Run, what
 		// A run that cannot look up its queues fails at once, since a person is waiting to hear.
 		_ = s.sqs.WaitFor(running, func() bool {
 			calls := s.sqs.Stats().ByAction
-			return calls[standin.ReceiveMessage]+calls[standin.SendMessageBatch] > 0
+			return calls[standin.ReceiveMessage]+calls[standin.SendMessageBatch]+calls[sendActions[s.to.kind()]] > 0
 		})
 		s.noteHiding(0)
 		s.mu.Lock()
@@ -367,7 +384,7 @@ func (s *scenario) injectFaults(_ context.Context, r standin.Request) (v standin
 	if r.Action == standin.ReceiveMessage && s.random.Float64() < s.arriving {
 		s.newcomers = append(s.newcomers, s.dlq.Put(standin.Message{Body: s.order(-1), Group: fmt.Sprint("new-", s.random.IntN(1000))})...)
 	}
-	sends := r.Action == standin.SendMessageBatch
+	sends := r.Action == standin.SendMessageBatch || r.Action == sendActions[arn.ParseResource(r.ARN).Kind]
 	switch roll := s.random.Float64(); {
 	case time.Now().Before(s.outageEnd) && (sends || !s.sendsOnly):
 		v = s.outage
