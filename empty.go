@@ -18,7 +18,7 @@ var ErrEmptySelection = errors.New("the selection is empty")
 
 // selectionKeys are the input keys that narrow what a run takes.
 var selectionKeys = []string{
-	"select", "predicate", "job", "reason", "error", "origin", "id", "since", "until",
+	"select", "predicate", "job", "reason", "error", "error_from", "contains", "origin", "id", "since", "until",
 	"max", "max_redriven", "exclude", "from", "after",
 }
 
@@ -56,7 +56,8 @@ func (s Selection) checkNotEmpty(deletes bool) error {
 	var blank []string
 	for _, field := range []struct{ key, text string }{
 		{"select", s.Select}, {"predicate", s.Predicate}, {"job", s.Job}, {"reason", s.Reason},
-		{"error", s.Error}, {"origin", s.Origin}, {"since", s.Since}, {"until", s.Until},
+		{"error", s.Error}, {"error_from", s.ErrorFrom}, {"contains", s.Contains},
+		{"origin", s.Origin}, {"since", s.Since}, {"until", s.Until},
 	} {
 		if field.text != "" && strings.TrimSpace(field.text) == "" {
 			blank = append(blank, field.key)

@@ -30,6 +30,7 @@ type Selection struct {
 	// Contains is plain text, found in the body, the payload or an attribute.
 	Contains string `json:"contains,omitempty"`
 	// ErrorFrom is a jq expression that gives a message's error, for a consumer that keeps it in a place of its own.
+	// It is no rule: Error, Select and reports see its result.
 	ErrorFrom string `json:"error_from,omitempty"`
 	// Origin is a queue name, URL or ARN.
 	Origin string `json:"origin,omitempty"`
@@ -50,7 +51,7 @@ type Delivery struct {
 	ToQueue string `json:"to_queue,omitempty"`
 	// ToRoleARN is assumed to reach ToQueue in another account.
 	ToRoleARN string `json:"to_role_arn,omitempty"`
-	// Transform is a jq program that may change body, attributes, group and to.
+	// Transform is a jq program that may change body, payload, attributes, group and to.
 	Transform string `json:"transform,omitempty"`
 	// DryRun reports the plan and sends nothing.
 	DryRun bool `json:"dry_run,omitempty"`
@@ -65,7 +66,7 @@ type Delivery struct {
 	// Rate is the most messages sent a second. Zero is no limit, which can
 	// swamp a consumer that has only just recovered.
 	Rate float64 `json:"rate,omitempty"`
-	// Ramp is how long the run takes to climb from a trickle to Rate.
+	// Ramp is how long the run takes to climb from a trickle to Rate, which must be set. A set_rate signal ends it.
 	Ramp Duration `json:"ramp,omitempty"`
 	// Dedupe is a jq expression. Of the messages for which it gives the same key, one is sent and the others stay.
 	Dedupe string `json:"dedupe,omitempty"`

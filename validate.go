@@ -142,6 +142,7 @@ func (o Options) check(p *problems) {
 	p.when(o.Copy && o.RequeueSkipped, "copy leaves the DLQ as it is and requeue_skipped rewrites it; give one")
 	p.when(o.Discard && (o.ToQueue != "" || o.Transform != "" || o.Bypass || o.BypassBestEffort || o.ClearBypass),
 		"discard sends nothing; drop to_queue, transform and the bypass options")
+	p.when(o.Discard && o.Dedupe != "", "dedupe with discard would delete one message of each key and keep its duplicates; drop one of them")
 	p.when(o.Snapshot && o.Log == "", "snapshot copies messages into a log; name it with log")
 	p.when(o.Snapshot && (o.Delivery != Delivery{} || o.Copy || o.Discard || o.RequeueSkipped),
 		"snapshot sends and deletes nothing; drop the options that say how")
@@ -163,11 +164,16 @@ func (s Selection) check(p *problems) {
 	count = max(count, len(s.IDs))
 	p.when(count > maxIDs, "id lists %d messages; give at most %d a run", count, maxIDs)
 	p.when(len(s.Select) > maxProgramSize, "select is %d bytes long; give at most %d", len(s.Select), maxProgramSize)
+	p.when(len(s.ErrorFrom) > maxProgramSize, "error_from is %d bytes long; give at most %d", len(s.ErrorFrom), maxProgramSize)
+	p.when(len(s.Contains) > maxProgramSize, "contains is %d bytes long; give at most %d", len(s.Contains), maxProgramSize)
 }
 
 func (d Delivery) check(p *problems) {
 	p.when(len(d.Transform) > maxProgramSize, "transform is %d bytes long; give at most %d", len(d.Transform), maxProgramSize)
+	p.when(len(d.Dedupe) > maxProgramSize, "dedupe is %d bytes long; give at most %d", len(d.Dedupe), maxProgramSize)
 	*p = append(*p, ValidateRate(d.Rate))
+	p.when(d.Ramp < 0, "ramp is %s; give a duration above 0", d.Ramp)
+	p.when(d.Ramp > 0 && d.Rate == 0, "ramp climbs to rate; give that too, or drop ramp")
 	p.when(d.Format != "" && d.Format != FormatAuto && d.Format != FormatEnvelope, "format is %q; give auto or envelope", d.Format)
 	p.when(d.ClearBypass && (d.Bypass || d.BypassBestEffort), "bypass adds the header and clear_bypass removes it; give one")
 	p.when(d.ToRoleARN != "" && d.ToQueue == "", "to_role_arn is for reaching to_queue; name that queue too")

@@ -128,7 +128,7 @@ func (c *Client) StartSweep(ctx context.Context, in redrive.SweepInput) (*Run, e
 }
 
 func checkSweep(in redrive.SweepInput) error {
-	return errors.Join(in.Validate(), selection.Check(in.Selection, in.Transform, in.GroupBy))
+	return errors.Join(in.Validate(), selection.Check(in.Options))
 }
 
 type input interface {

@@ -24,6 +24,9 @@ type pageRunner struct {
 func (r *pageRunner) startNext() bool {
 	w := &r.window
 	quota := w.nextQuota(r.options, r.limits.allowance())
+	if climb, climbing := r.ramp(); climbing {
+		quota = min(quota, climb.pageSize(r.sentBefore(*r.nextNumber)))
+	}
 	if quota == 0 {
 		return false
 	}
@@ -91,6 +94,9 @@ func (r *pageRunner) process(ctx workflow.Context, p *openPage) {
 
 func (r *pageRunner) resetAndPublish(ctx workflow.Context, p *openPage) error {
 	w, halted := &r.window, r.halted(p)
+	if w.plansInOrder {
+		await(ctx, func() bool { return w.hasTurn(p) || halted() })
+	}
 	if halted() {
 		return nil
 	}
@@ -115,6 +121,9 @@ func (r *pageRunner) resetAndPublish(ctx workflow.Context, p *openPage) error {
 	if halted() {
 		return nil
 	}
+	if climb, climbing := r.ramp(); climbing {
+		p.Rate = climb.pageRate(r.sentBefore(p.Number), p.Quota)
+	}
 	r.meter.begin(r.now(), r.sent())
 	published, err := call[wire.Published](ctx, &r.caller, wire.Publish, p.Page, halted)
 	r.source.published(published)
@@ -135,6 +144,7 @@ func (r *pageRunner) ack(ctx workflow.Context, p *openPage) {
 		return
 	}
 	wire.Add(&r.Counts, result.Counts)
+	r.Warnings.Add(result.Warnings)
 	*r.holder.active = *r.holder.active || result.Holds
 	if result.Scanned > 0 {
 		r.window.releasedInARow = 0

@@ -53,9 +53,9 @@ func (r *reporter) note() string {
 	}
 	switch {
 	case r.state.Ended() && r.keepsOpenNote:
-		return r.withNoMatch(cmp.Or(r.ending.note, defaultNote))
+		return r.withWarnings(cmp.Or(r.ending.note, defaultNote))
 	case r.state.Ended():
-		return r.withNoMatch(r.ending.note)
+		return r.withWarnings(r.ending.note)
 	case r.waiting > 0:
 		return r.waitNote
 	case r.ending != nil:
@@ -65,21 +65,6 @@ func (r *reporter) note() string {
 	default:
 		return cmp.Or(r.idleNote, defaultNote)
 	}
-}
-
-// withNoMatch adds to an ended run's note that its selection matched nothing, if so.
-// It gives counts only, since the messages' own values must stay out of Temporal.
-func (r *reporter) withNoMatch(note string) string {
-	s := r.options.Selection
-	selects := cmp.Or(s.Select, s.Predicate, s.Job, s.Reason, s.Error, s.Origin, s.Since, s.Until) != "" || len(s.IDs) > 0
-	if !selects || !wire.NoneSelected(r.Counts) || r.state == redrive.StateFailed {
-		return note
-	}
-	noMatch := fmt.Sprintf("0 of %d matched the selection", r.Counts.Scanned)
-	if note == "" {
-		return noMatch
-	}
-	return noMatch + "; " + note
 }
 
 // recordState sets the state, and writes it to the memo, which can be read without a worker.

@@ -72,7 +72,7 @@ func (r *run) processPages(mayContinue bool) (continues bool) {
 	if r.Opened == nil && !r.open() {
 		return false
 	}
-	r.window.pageRules = r.source.pageRules()
+	r.window.pageRules, r.window.plansInOrder = r.source.pageRules(), r.options.Dedupe != ""
 	r.watchDeadline()
 	r.holder.startRenewing()
 	r.source.begin(r.pause)

@@ -38,6 +38,7 @@ type sharedState struct {
 	Opened   *wire.Opened   `json:"opened,omitempty"`
 	Controls controls       `json:"controls"`
 	Counts   redrive.Counts `json:"counts"`
+	Warnings wire.Warnings  `json:"warnings,omitzero"`
 }
 
 // runContext is what the parts of a run share: its identity, its open pages,

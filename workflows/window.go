@@ -54,7 +54,9 @@ type pageRules struct {
 // window is the open pages, and decides how many there may be and whose turn it is.
 type window struct {
 	pageRules
-	open []*openPage
+	// plansInOrder means that a page is planned only once the earlier ones have closed, and so have stored their dedupe keys.
+	plansInOrder bool
+	open         []*openPage
 	// rate is the rate that the open pages were sized for.
 	rate float64
 	// haltedBelow is the number below which pages send nothing more.
@@ -98,13 +100,15 @@ func (w *window) mayTake(p *openPage) int {
 
 // takesTurns reports whether pages publish one at a time, in their order: to
 // share a rate or a log's quota, or to keep a log's order.
-func (w *window) takesTurns() bool { return w.rate > 0 || w.sharesLogQuota || w.closesInOrder }
+func (w *window) takesTurns() bool {
+	return w.rate > 0 || w.sharesLogQuota || w.closesInOrder || w.plansInOrder
+}
 
 // hasTurn reports whether the page may publish. To keep a log's order the earlier
 // pages must have closed, since until then they may release entries or move the cursor.
 func (w *window) hasTurn(p *openPage) bool {
 	return !w.takesTurns() || !slices.ContainsFunc(w.open, func(other *openPage) bool {
-		return other.Number < p.Number && (other.stage != acking || w.closesInOrder)
+		return other.Number < p.Number && (other.stage != acking || w.closesInOrder || w.plansInOrder)
 	})
 }
 

@@ -37,6 +37,8 @@ func selectionFlags(command *cobra.Command, s *redrive.Selection) {
 	flags.StringVar(&s.Job, "job", "", "take the messages of the job with this `name`")
 	flags.StringVar(&s.Reason, "reason", "", "take the messages that failed for this `reason`")
 	flags.StringVar(&s.Error, "error", "", "take the messages whose error matches this `regexp`")
+	flags.StringVar(&s.ErrorFrom, "error-from", "", "read each message's error with this `jq` expression")
+	flags.StringVar(&s.Contains, "contains", "", "take the messages with this plain `text` in the body, the payload or an attribute")
 	flags.StringVar(&s.Origin, "origin", "", "take the messages that came from this `queue`")
 	flags.StringVar(&s.Since, "since", "", "take failures from this `time` on: 2h, 3d, a date, or RFC 3339")
 	flags.StringVar(&s.Until, "until", "", "take failures before this `time`")
@@ -74,12 +76,13 @@ func deliveryFlags(command *cobra.Command, d *redrive.Delivery, toHelp string) {
 	flags := command.Flags()
 	flags.StringVar(&d.ToQueue, "to", "", toHelp)
 	flags.StringVar(&d.ToRoleARN, "to-role-arn", "", "assume the role with this `ARN` to reach --to")
-	flags.StringVar(&d.Transform, "transform", "", "edit body, attributes, group or to with this `jq` program")
+	flags.StringVar(&d.Transform, "transform", "", "edit body, payload, attributes, group or to with this `jq` program")
 	flags.BoolVar(&d.Bypass, "bypass", false, "add the header that tells consumers to skip external effects")
 	flags.BoolVar(&d.BypassBestEffort, "bypass-best-effort", false, "as --bypass, but also send a message that the header does not fit")
 	flags.BoolVar(&d.ClearBypass, "clear-bypass", false, "remove that header from messages that have it")
 	flags.StringVar(&d.Format, "format", "", "`auto` passes any body through, envelope only envelopes (default auto)")
 	choices(command, "format", redrive.FormatAuto, redrive.FormatEnvelope)
+	flags.StringVar(&d.Dedupe, "dedupe", "", "send one message for each result of this `jq` expression, and leave the others")
 	paceFlags(command, d)
 }
 
@@ -87,6 +90,7 @@ func deliveryFlags(command *cobra.Command, d *redrive.Delivery, toHelp string) {
 func paceFlags(command *cobra.Command, d *redrive.Delivery) {
 	command.Flags().BoolVar(&d.DryRun, "dry-run", false, "report the plan, and change nothing")
 	command.Flags().Float64Var(&d.Rate, "rate", d.Rate, "move at most this `number` of messages a second; 0 is no limit")
+	command.Flags().Var(duration{&d.Ramp}, "ramp", "climb to --rate from a trickle over this long")
 }
 
 func executionFlags(command *cobra.Command, e *redrive.Execution) {

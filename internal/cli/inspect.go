@@ -19,7 +19,7 @@ soon they expire. This is a dry run: every message stays as it is. Where SQS let
 only some be seen, the result is a sample and says so.`,
 		Example: `  redrive inspect orders-dlq
   redrive inspect orders-dlq --job ChargeCard --show 3
-  redrive inspect orders-dlq --group-by .body.data.tenant --json`,
+  redrive inspect orders-dlq --group-by .payload.tenant --json`,
 		Args: takes("DLQ"),
 		RunE: e.action(func(ctx context.Context, args []string) error {
 			in.DLQ, in.DryRun = args[0], true
@@ -78,6 +78,9 @@ func dryRunDetails(e *env, d redrive.Delivery, shows bool) runAction {
 			e.term.Notef("No message can be shown: %v.", err)
 			return nil
 		}
-		return results.WriteSamples(ctx, e.term.Out)
+		if err := results.WriteSamples(ctx, e.term.Out); err != nil || d.Transform == "" {
+			return err
+		}
+		return results.WriteChanges(ctx, e.term.Out)
 	}
 }

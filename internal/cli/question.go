@@ -112,12 +112,15 @@ func taken(o redrive.Options) string {
 // filterFacts has a line for each rule that a message must pass.
 func filterFacts(o redrive.Options) (facts []fact) {
 	for _, rule := range []struct{ words, value string }{
-		{"job is", o.Job}, {"reason is", o.Reason}, {"error matches", o.Error}, {"origin is", o.Origin},
+		{"job is", o.Job}, {"reason is", o.Reason}, {"error matches", o.Error}, {"contains", o.Contains}, {"origin is", o.Origin},
 		{"failed since", o.Since}, {"failed before", o.Until}, {"select", o.Select}, {"predicate", o.Predicate},
 	} {
 		if rule.value != "" {
 			facts = append(facts, fact{"Filter", rule.words + " '" + rule.value + "'"})
 		}
+	}
+	if o.ErrorFrom != "" {
+		facts = append(facts, fact{"Error", "read from '" + o.ErrorFrom + "'"})
 	}
 	const idsShown = 3
 	if ids := o.CleanIDs(); len(ids) > idsShown {
@@ -131,11 +134,14 @@ func filterFacts(o redrive.Options) (facts []fact) {
 	return facts
 }
 
-func rateFact(rate float64) fact {
-	if rate == 0 {
+func rateFact(d redrive.Delivery) fact {
+	switch {
+	case d.Rate == 0:
 		return fact{"Rate", "no limit"}
+	case d.Ramp > 0:
+		return fact{"Rate", fmt.Sprintf("climbing over %s to at most %v a second", d.Ramp, d.Rate)}
 	}
-	return fact{"Rate", fmt.Sprintf("at most %v a second", rate)}
+	return fact{"Rate", fmt.Sprintf("at most %v a second", d.Rate)}
 }
 
 // changeFacts say how a message is changed on its way.
@@ -152,5 +158,9 @@ func changeFacts(d redrive.Delivery) []fact {
 	case d.ClearBypass:
 		bypass = "no, and the header is removed from messages that have it"
 	}
-	return []fact{{"Transform", transform}, {"Bypass", bypass}}
+	facts := []fact{{"Transform", transform}, {"Bypass", bypass}}
+	if d.Dedupe != "" {
+		facts = append(facts, fact{"Dedupe", "one message for each '" + d.Dedupe + "'; the others stay"})
+	}
+	return facts
 }

@@ -85,7 +85,7 @@ func replayQuestion(in redrive.ReplayInput, plan *service.ReplayPlan) question {
 		q.facts = []fact{{"Target", targetName(service.Queue{}, target)}}
 	}
 	q.facts = append(q.facts, fact{"Log", source}, fact{"From", begin})
-	q.facts = slices.Concat(q.facts, filterFacts(redrive.Options{Selection: in.Selection}), []fact{rateFact(in.Rate)}, changeFacts(in.Delivery))
+	q.facts = slices.Concat(q.facts, filterFacts(redrive.Options{Selection: in.Selection}), []fact{rateFact(in.Delivery)}, changeFacts(in.Delivery))
 	if in.PurgeTarget {
 		q.ask = "Purge the target and replay?"
 		q.loss = fmt.Sprintf("this first purges %s, which holds %s; whatever is not in the log is gone for good", arn.Name(target.Ref), depth(target))

@@ -21,7 +21,7 @@ configured Ctrl-C pauses the run, and after that or a crash the same command goe
 		Example: `  redrive start orders-dlq
   redrive start orders-dlq --error 'timeout|503' --since 6h --rate 50
   redrive start orders-dlq --to orders-sandbox --copy --bypass --max 10
-  redrive start orders-dlq --transform '.body.data.currency = "EUR"' --dry-run`,
+  redrive start orders-dlq --transform '.payload.currency = "EUR"' --dry-run`,
 		Args:    takes("DLQ"),
 		PreRunE: func(command *cobra.Command, _ []string) error { return refuseZeroLimits(command, in.Options) },
 		RunE: e.action(func(ctx context.Context, args []string) error {

@@ -30,7 +30,7 @@ func confirmRedrive(ctx context.Context, e *env, plan *service.RedrivePlan) erro
 		return err
 	}
 	q.facts = append(queueFacts("DLQ", dlq), fact{"Take", taken(in.Options)})
-	q.facts = slices.Concat(q.facts, filterFacts(in.Options), []fact{rateFact(in.Rate)})
+	q.facts = slices.Concat(q.facts, filterFacts(in.Options), []fact{rateFact(in.Delivery)})
 	if !in.Discard {
 		q.facts = append(q.facts, changeFacts(in.Delivery)...)
 		q.facts = append(q.facts, targetFacts(ctx, plan)...)

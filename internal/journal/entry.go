@@ -102,6 +102,12 @@ type Plan struct {
 	Facts *Facts
 	// Sample marks a message that a dry run may keep to show.
 	Sample bool
+
+	// DedupeKey is the hashed key of a message that is to be sent, or is a duplicate.
+	DedupeKey string
+	// Lacking, Unchanged and Expired are counted in [wire.Warnings].
+	Lacking            []string
+	Unchanged, Expired bool
 }
 
 // Facts describe a message that stayed, for reports and inspections.
@@ -116,6 +122,8 @@ type Facts struct {
 	FoldedError string `json:"folded_error,omitempty"`
 	// Group is the result of the run's group_by, as JSON.
 	Group string `json:"group,omitempty"`
+	// Changes are what a dry run's transform changed, as a JSON array of message.Change.
+	Changes string `json:"changes,omitempty"`
 }
 
 // Outgoing is the message as it is to be sent.
@@ -134,6 +142,9 @@ func (e *Entry) Claimed() bool { return e.State < Newcomer }
 
 // Gone reports whether the message's destination has accepted it.
 func (e *Entry) Gone() bool { return e.State == Published || e.State == Acked }
+
+// Duplicate reports whether the message was skipped because another has its dedupe key.
+func (e *Entry) Duplicate() bool { return e.Plan.Fault.Cause == cause.Duplicate }
 
 // Lapsed reports whether others may have received the message by the given time.
 func (e *Entry) Lapsed(at time.Time) bool { return !e.LeaseUntil.IsZero() && !at.Before(e.LeaseUntil) }

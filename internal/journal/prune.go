@@ -29,6 +29,7 @@ func (j *Journal) Prune(ctx context.Context, before time.Time) error {
 			if pruned = len(old); pruned == 0 {
 				const ended = ` IN (SELECT id FROM runs WHERE ended_at > 0 AND ended_at < ?)`
 				t.exec(`DELETE FROM holds WHERE run`+ended, millis(before))
+				t.exec(`DELETE FROM dedupe_keys WHERE run`+ended, millis(before))
 				t.exec(`DELETE FROM runs WHERE id`+ended, millis(before))
 			}
 			return nil

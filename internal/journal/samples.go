@@ -8,9 +8,6 @@ import (
 	"github.com/redrive-sqs/redrive/transport"
 )
 
-// transformSamples is how many messages a dry run keeps to show its transform.
-const transformSamples = 3
-
 // Sample is a whole message that a dry run kept to show.
 type Sample struct {
 	Before transport.Message
@@ -20,13 +17,7 @@ type Sample struct {
 }
 
 // SampleLimit is how many samples the run keeps.
-func (r *Run) SampleLimit() int {
-	options := r.Spec.Job.Options
-	if options.Show == 0 && options.DryRun && options.Transform != "" {
-		return transformSamples
-	}
-	return options.Show
-}
+func (r *Run) SampleLimit() int { return r.Spec.Job.Options.Show }
 
 func (t *tx) keepSamples(p *Page) {
 	room := p.Run.SampleLimit()

@@ -24,7 +24,7 @@ func (e *Entry) outcome() (Outcome, cause.Fault) {
 		return Unsettled, cause.Fault{}
 	}
 	switch fault.Cause {
-	case cause.NotSelected, cause.DryRun, cause.Parked, cause.BehindHeld:
+	case cause.NotSelected, cause.DryRun, cause.Parked, cause.Duplicate, cause.BehindHeld:
 		return Skipped, fault
 	default:
 		return Failed, fault
@@ -91,6 +91,11 @@ func (p *Page) count(s *wire.Settled, e *Entry, outcome Outcome, fault cause.Fau
 	if outcome != Redriven {
 		s.Causes[string(fault.Cause)]++
 	}
+	if outcome == Redriven || fault.Cause == cause.DryRun {
+		s.Warnings.Unchanged += int(bit(e.Plan.Unchanged))
+		s.Warnings.Expired += int(bit(e.Plan.Expired))
+	}
+	s.Warnings.AddLacking(e.Plan.Lacking)
 	s.Scanned++
 	s.Guessed += int(bit(e.sentOnGuess()))
 	s.Uncertain += e.Plan.InheritedDoubts
@@ -154,6 +159,7 @@ func (t *tx) closePage(p *Page, result wire.Settled) error {
 	t.putHolds(p.Run, holds)
 	forKeyChunks(t, `DELETE FROM claims WHERE run = ? AND message_id`, []any{p.Run.ID}, unclaimed,
 		func(text string, args []any) { t.exec(text, args...) })
+	t.putDedupeKeys(p)
 	t.keepSamples(p)
 	t.moveCursor(p, result.Through)
 	stored, err := json.Marshal(result)

@@ -70,6 +70,9 @@ type storedPlan struct {
 	InheritedDoubts, Redrives                                   int
 	Edit                                                        storedEdit
 	Facts                                                       *storedFacts
+	DedupeKey                                                   string
+	Lacking                                                     []string
+	Unchanged, Expired                                          bool
 }
 
 type storedEdit struct {
@@ -84,7 +87,7 @@ type storedEdit struct {
 type storedFacts struct {
 	Shape, Reason, Error, Origin string
 	SentAt, FailedAt             time.Time
-	FoldedError, Group           string
+	FoldedError, Group, Changes  string
 }
 
 type storedChange struct {
@@ -147,6 +150,7 @@ func storePlan(p *Plan) storedPlan {
 		Action: uint8(p.Action), Fault: storedFault(p.Fault), Target: p.Target, Guessed: p.Guessed, Edit: storedEdit(p.Edit),
 		Bypassed: p.Bypassed, Stamped: p.Stamped, SentBefore: p.SentBefore, HoldOnDoubt: p.HoldOnDoubt, InheritedDoubts: p.InheritedDoubts,
 		DoubtedBy: p.DoubtedBy, MetaID: p.MetaID, Job: p.Job, Redrives: p.Redrives, Facts: (*storedFacts)(p.Facts), Sample: p.Sample,
+		DedupeKey: p.DedupeKey, Lacking: p.Lacking, Unchanged: p.Unchanged, Expired: p.Expired,
 	}
 }
 
@@ -155,6 +159,7 @@ func (p *storedPlan) load() Plan {
 		Action: Action(p.Action), Fault: cause.Fault(p.Fault), Target: p.Target, Guessed: p.Guessed, Edit: Edit(p.Edit),
 		Bypassed: p.Bypassed, Stamped: p.Stamped, SentBefore: p.SentBefore, HoldOnDoubt: p.HoldOnDoubt, InheritedDoubts: p.InheritedDoubts,
 		DoubtedBy: p.DoubtedBy, MetaID: p.MetaID, Job: p.Job, Redrives: p.Redrives, Facts: (*Facts)(p.Facts), Sample: p.Sample,
+		DedupeKey: p.DedupeKey, Lacking: p.Lacking, Unchanged: p.Unchanged, Expired: p.Expired,
 	}
 }
 

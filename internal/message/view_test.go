@@ -178,14 +178,14 @@ func TestWhatRulesSee(t *testing.T) {
 	v.To = "sandbox"
 	assert.Equal(t, "e1", v.MetaID)
 	assert.Equal(t, redrive.Message{
-		ID: "m1", Body: dead, Attributes: map[string]string{"tenant": "acme", "key": "AP8="}, Group: "g",
+		ID: "m1", Body: dead, Payload: `{"n":1.10}`, Attributes: map[string]string{"tenant": "acme", "key": "AP8="}, Group: "g",
 		Shape: "babelqueue", Job: "urn:shop:refund", Reason: "failed", Error: `gateway "down"`,
 		Origin: "refunds", To: "sandbox", SentAt: sent, FailedAt: failed,
 	}, v.Public())
 
 	got, err := json.Marshal(v.JQ(failed.Add(90 * time.Second)))
 	require.NoError(t, err)
-	assert.JSONEq(t, `{"id":"m1","body":`+dead+`,"attributes":{"tenant":"acme","key":"AP8="},"group":"g",
+	assert.JSONEq(t, `{"id":"m1","body":`+dead+`,"payload":{"n":1.10},"attributes":{"tenant":"acme","key":"AP8="},"group":"g",
 		"shape":"babelqueue","job":"urn:shop:refund","reason":"failed","error":"gateway \"down\"","origin":"refunds","to":"sandbox",
 		"sent_at":"2026-03-01T09:00:00Z","failed_at":"2026-03-01T09:30:00Z","age":90,"redrives":0}`, string(got))
 	assert.Contains(t, string(got), `1.10`)

@@ -63,6 +63,7 @@ func closePage(ctx context.Context, s *session, p *journal.Page, giveUp bool) (w
 			p.Change(journal.Change{Index: i, State: journal.Released})
 		}
 	}
+	p.ReleaseFalseDuplicates()
 	s.order.enforce(p)
 	// This commit fences out a stray Publish before anything is released. Without a journal none can send.
 	stop := s.save(ctx, p)

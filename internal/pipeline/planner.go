@@ -1,10 +1,13 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/journal"
@@ -27,6 +30,8 @@ type planner struct {
 	matches  matcher
 	// samples is how many more messages the page offers to show.
 	samples int
+	// edited is the message being planned as the transform left it, or nil if that changed nothing.
+	edited *message.View
 	// located remembers the last destination, which most messages share.
 	located struct {
 		ref, arn string
@@ -36,12 +41,22 @@ type planner struct {
 }
 
 func (pl *planner) plan(ctx context.Context, e *journal.Entry, v *message.View, past journal.Past) (journal.Plan, error) {
-	options := pl.options
-	v.Redrives = max(v.Redrives, past.Redrives)
+	v.Redrives, pl.edited = max(v.Redrives, past.Redrives), nil
 	plan, err := pl.choose(ctx, e, v, past)
 	if err != nil {
 		return plan, err
 	}
+	if plan.Action == journal.Send {
+		plan.Unchanged = pl.rules.transform != nil && pl.edited == nil
+		plan.Expired = cmp.Or(pl.edited, v).Expired(time.Now())
+	}
+	return pl.complete(ctx, plan, e, v, past), nil
+}
+
+// complete adds to what was chosen all that follows from the run's options and the message's past.
+func (pl *planner) complete(ctx context.Context, plan journal.Plan, e *journal.Entry, v *message.View, past journal.Past) journal.Plan {
+	options := pl.options
+	plan.Lacking = pl.rules.selector.Lacking(v)
 	plan.MetaID, plan.Job, plan.Redrives = clip(v.MetaID), clip(v.Job), v.Redrives
 	if plan.Action == journal.Skip && options.RequeueSkipped && !options.DryRun {
 		if out, fits := outgoing.Requeue(v, pl.run.Name, pl.run.Spec.Source); fits && pl.targets.fixed[pl.run.Spec.Source.ARN].Headers {
@@ -60,7 +75,7 @@ func (pl *planner) plan(ctx context.Context, e *journal.Entry, v *message.View, 
 	if plan.Sample {
 		pl.samples--
 	}
-	return plan, nil
+	return plan
 }
 
 func (pl *planner) viewOf(e *journal.Entry) *message.View {
@@ -69,6 +84,7 @@ func (pl *planner) viewOf(e *journal.Entry) *message.View {
 		m.ID = strconv.FormatInt(e.LogID, 10)
 	}
 	v := message.ViewOf(m)
+	v.OriginFromQueueName(pl.run.Spec.Source.Name)
 	v.GuessOrigin(pl.run.Spec.OnlySource)
 	if target := pl.run.Spec.Target.ARN; target != "" {
 		v.To = pl.targets.home.shortName(target)
@@ -114,7 +130,18 @@ func (pl *planner) choose(ctx context.Context, e *journal.Entry, v *message.View
 			Detail: "a consumer of the copy would delete the stored payload that the original points to; redrive it without --copy",
 		}), nil
 	}
-	return pl.planSend(ctx, e, v, past)
+	var key string
+	if pl.rules.dedupe != nil {
+		key, fault = pl.rules.dedupe.Key(ctx, v)
+		if fault != nil {
+			return fail(*fault), nil
+		}
+	}
+	plan, err := pl.planSend(ctx, e, v, past)
+	if plan.Action == journal.Send {
+		plan.DedupeKey = key
+	}
+	return plan, err
 }
 
 // transform returns the view of the edited message, and its new destination if it has one.
@@ -128,7 +155,8 @@ func (pl *planner) transform(ctx context.Context, v *message.View) (*message.Vie
 	}
 	edited := message.ViewOf(edit.Message)
 	edited.Origin, edited.Guessed, edited.Unreachable = v.Origin, v.Guessed, v.Unreachable
-	edited.To, edited.Redrives = v.To, v.Redrives
+	edited.Redrives = v.Redrives
+	edited.To, pl.edited = cmp.Or(edit.To, v.To), edited
 	return edited, edit.To, edited.Damage
 }
 
@@ -168,6 +196,10 @@ func (pl *planner) factsOf(ctx context.Context, v *message.View, plan journal.Pl
 	facts.Origin = clip(pl.targets.home.shortName(v.Origin))
 	if !pl.options.DryRun || plan.Fault.Cause == cause.NotSelected {
 		return facts
+	}
+	if pl.edited != nil && plan.Action == journal.Pretend {
+		changes, _ := json.Marshal(pl.rules.transform.Changes(v, pl.edited)) // Strings always encode.
+		facts.Changes = string(changes)
 	}
 	if pl.rules.groupBy == nil {
 		facts.FoldedError = message.FoldError(v.Error)

@@ -59,6 +59,7 @@ func (pl planner) planPage(work context.Context, p *journal.Page) error {
 	}
 	const longest = 5 * time.Second
 	stopAt := time.Now().Add(min(time.Duration(pl.options.Lease)/4, longest))
+	decisions := make([]decision, 0, len(indexes))
 	for n, i := range indexes {
 		plan, err := pl.plan(work, &p.Entries[i], views[n], pasts[n])
 		if isClosed(work.Done()) || errors.Is(err, context.Canceled) {
@@ -67,10 +68,17 @@ func (pl planner) planPage(work context.Context, p *journal.Page) error {
 		if err := cmp.Or(err, pl.rules.checkRunaway()); err != nil {
 			return err
 		}
-		p.Decide(i, plan)
+		decisions = append(decisions, newDecision(i, plan, views[n], pasts[n]))
+		views[n] = nil // It may hold an inflated payload.
 		if time.Now().After(stopAt) {
 			break
 		}
+	}
+	if err := pl.skipDuplicates(context.WithoutCancel(work), p, decisions); err != nil {
+		return err
+	}
+	for i := range decisions {
+		p.Decide(decisions[i].index, decisions[i].plan)
 	}
 	return nil
 }

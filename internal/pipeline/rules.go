@@ -7,11 +7,12 @@ import (
 	"github.com/redrive-sqs/redrive/internal/selection"
 )
 
-// rules are a run's compiled programs. transform and groupBy may be nil.
+// rules are a run's compiled programs. All but selector may be nil.
 type rules struct {
 	selector  *selection.Selector
 	transform *selection.Transform
 	groupBy   *selection.GroupBy
+	dedupe    *selection.Dedupe
 }
 
 // checkRunaway fails the run once a program has passed its limits on several messages in a row.
@@ -22,6 +23,9 @@ func (r rules) checkRunaway() error {
 	}
 	if err == nil && r.groupBy != nil {
 		err = r.groupBy.Runaway()
+	}
+	if err == nil && r.dedupe != nil {
+		err = r.dedupe.Runaway()
 	}
 	if err != nil {
 		return stopf("%w", err)
@@ -37,6 +41,9 @@ func compileRules(o redrive.Options, now time.Time, predicates map[string]redriv
 	}
 	if err == nil && o.GroupBy != "" {
 		r.groupBy, err = selection.CompileGroupBy(o.GroupBy, now)
+	}
+	if err == nil && o.Dedupe != "" {
+		r.dedupe, err = selection.CompileDedupe(o.Dedupe, now)
 	}
 	return r, err
 }

@@ -25,7 +25,7 @@ type GroupBy struct {
 
 // CompileGroupBy compiles a jq expression over the message view.
 func CompileGroupBy(program string, now time.Time) (*GroupBy, error) {
-	p, err := compile("group_by", cause.SelectFailed, program, ignoresBody)
+	p, err := compile("group_by", cause.SelectFailed, program, field.ignoredBy)
 	if err != nil {
 		return nil, err
 	}
@@ -35,19 +35,28 @@ func CompileGroupBy(program string, now time.Time) (*GroupBy, error) {
 // Key returns the program's one result as compact JSON, so that the select
 // expression `(PROGRAM) == KEY` picks the group.
 func (g *GroupBy) Key(ctx context.Context, v *message.View) (string, *cause.Fault) {
-	result, fault := g.program.one(ctx, g.program.input(v, g.now))
+	return g.program.key(ctx, v, g.now, maxKeyBytes)
+}
+
+// key returns the program's one result as canonical JSON of at most limit bytes.
+func (p *program) key(ctx context.Context, v *message.View, now time.Time, limit int) (string, *cause.Fault) {
+	input, fault := p.input(v, now)
 	if fault != nil {
 		return "", fault
 	}
-	key, err := jsonscan.Encode(result, maxKeyBytes)
+	result, fault := p.one(ctx, input)
+	if fault != nil {
+		return "", fault
+	}
+	key, err := jsonscan.Encode(result, limit)
 	if err == nil { // Only now is the result known to be small enough to walk.
-		key, err = jsonscan.Encode(canonical(result), maxKeyBytes)
+		key, err = jsonscan.Encode(canonical(result), limit)
 	}
 	switch {
 	case errors.Is(err, jsonscan.ErrBadNumber):
-		return "", g.program.fault("gave " + err.Error())
+		return "", p.fault("gave " + err.Error())
 	case err != nil:
-		return "", g.program.fault(fmt.Sprintf("gave a key of more than %d bytes; shorten it, as in .error[:100]", maxKeyBytes))
+		return "", p.fault(fmt.Sprintf("gave a key of more than %d bytes; shorten it, as in .error[:100]", limit))
 	}
 	return key, nil
 }

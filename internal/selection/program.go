@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -15,15 +16,17 @@ import (
 
 // program is compiled jq. It sees an empty environment, and no files or other input.
 type program struct {
-	option    string
-	cause     cause.Cause
-	code      *gojq.Code
-	needsBody bool
-	overruns  overruns
+	option                  string
+	cause                   cause.Cause
+	code                    *gojq.Code
+	needsBody, needsPayload bool
+	// paths are the plain paths that it uses.
+	paths    []path
+	overruns overruns
 }
 
-// compile compiles the value of an option. skipsBody reports whether the program can run without .body.
-func compile(option string, c cause.Cause, text string, skipsBody func(*gojq.Query) bool) (*program, error) {
+// compile compiles the value of an option. skips reports whether the program can run without a field.
+func compile(option string, c cause.Cause, text string, skips func(field, *gojq.Query) bool) (*program, error) {
 	query, err := gojq.Parse(text)
 	if err != nil {
 		where := ""
@@ -33,7 +36,13 @@ func compile(option string, c cause.Cause, text string, skipsBody func(*gojq.Que
 		return nil, fmt.Errorf("%s %.100q is not valid jq: %.100s%s; check its brackets, and put strings in double quotes",
 			option, text, err.Error(), where)
 	}
-	p := &program{option: option, cause: c, needsBody: !skipsBody(query)}
+	used := findPaths(query)
+	if err := used.checkKeys(); err != nil {
+		return nil, fmt.Errorf("%s %w", option, err)
+	}
+	p := &program{option: option, cause: c, paths: used.found, needsBody: !skips("body", query)}
+	// A program that walks the whole view, and never names the payload, would meet each value twice.
+	p.needsPayload = strings.Contains(text, "payload") && !skips("payload", query)
 	p.code, err = compileGuarded(query)
 	if err != nil {
 		return nil, fmt.Errorf("%s %.100q cannot run: %.100s; begin fields with a dot, as in .job, and put strings in double quotes",
@@ -42,12 +51,16 @@ func compile(option string, c cause.Cause, text string, skipsBody func(*gojq.Que
 	return p, nil
 }
 
-func (p *program) input(v *message.View, now time.Time) map[string]any {
+func (p *program) input(v *message.View, now time.Time) (map[string]any, *cause.Fault) {
 	fields := v.JQWithoutBody(now)
 	if p.needsBody {
-		fields["body"], fields["payload"] = v.JQBody(), v.JQPayload()
+		fields["body"] = v.JQBody()
 	}
-	return fields
+	if p.needsPayload {
+		fields["payload"] = v.JQPayload()
+		return fields, v.PayloadFault()
+	}
+	return fields, nil
 }
 
 func (p *program) fault(what string) *cause.Fault {
@@ -106,6 +119,9 @@ var errorKinds = []struct{ phrase, kind string }{
 	{"cannot ", "did arithmetic on values whose types do not allow it"},
 }
 
+// wrappedString matches gojq's error for an index into a string that begins as JSON or a known encoding does.
+var wrappedString = regexp.MustCompile(`(but got|iterate over): string \("( |\\[nrt])*([{\[]|H4sI|eyJ|e[AFJN])`)
+
 // describe says what kind of error a run met, without any value from the message.
 func describe(err error) string {
 	var (
@@ -122,6 +138,10 @@ func describe(err error) string {
 		return "called error"
 	}
 	text := err.Error()
+	if wrappedString.MatchString(text) {
+		return "looked inside a string that holds JSON or encoded text; .payload is the message out of its wrappers, as in .payload.x, " +
+			"and fromjson parses any other string"
+	}
 	for _, k := range errorKinds {
 		if strings.Contains(text, k.phrase) {
 			return k.kind

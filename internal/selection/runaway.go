@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -42,7 +43,7 @@ func (p *program) runaway() error {
 
 // Runaway returns an error once the jq program has passed its limit of time or
 // memory on several messages in a row. The caller should then stop using it.
-func (s *Selector) Runaway() error { return s.program.runaway() }
+func (s *Selector) Runaway() error { return cmp.Or(s.program.runaway(), s.errorFrom.runaway()) }
 
 // Runaway is as [Selector.Runaway].
 func (t *Transform) Runaway() error { return t.program.runaway() }

@@ -25,15 +25,19 @@ import (
 // Selector is a compiled [redrive.Selection].
 type Selector struct {
 	// filters are the shorthands, which cannot fail and so run first.
-	filters   []func(*message.View) bool
-	program   *program
-	predicate redrive.Predicate
-	now       time.Time
+	filters      []func(*message.View) bool
+	errorFrom    *program
+	errorPattern *regexp.Regexp
+	contains     string
+	program      *program
+	watched      []*watchedPath
+	predicate    redrive.Predicate
+	now          time.Time
 }
 
 // Compile reports everything that is wrong with s. Ages count back from now.
 func Compile(s redrive.Selection, now time.Time, predicates map[string]redrive.Predicate) (*Selector, error) {
-	sel := &Selector{now: now}
+	sel := &Selector{now: now, contains: s.Contains}
 	if s.Job != "" {
 		sel.filter(func(v *message.View) bool { return v.Job == s.Job })
 	}
@@ -45,6 +49,7 @@ func Compile(s redrive.Selection, now time.Time, predicates map[string]redrive.P
 		sel.filterTimes(s.Since, s.Until),
 		sel.filterOrigin(s.Origin),
 		sel.filterError(s.Error),
+		sel.setErrorFrom(s.ErrorFrom),
 		sel.setProgram(s.Select),
 		sel.setPredicate(s.Predicate, predicates),
 	)
@@ -54,33 +59,29 @@ func Compile(s redrive.Selection, now time.Time, predicates map[string]redrive.P
 	return sel, nil
 }
 
-// Check reports every error that compiling would, except an unknown predicate,
-// since a client cannot know the worker's. An empty program is skipped.
-func Check(s redrive.Selection, transform, groupBy string) error {
-	now := time.Now()
-	s.Predicate = ""
-	_, err := Compile(s, now, nil)
-	var transformErr, groupByErr error
-	if transform != "" {
-		_, transformErr = CompileTransform(transform, now)
-	}
-	if groupBy != "" {
-		_, groupByErr = CompileGroupBy(groupBy, now)
-	}
-	return errors.Join(err, transformErr, groupByErr)
+// All reports whether there is no rule, so that every message matches.
+func (s *Selector) All() bool {
+	return len(s.filters) == 0 && s.errorPattern == nil && s.contains == "" && s.program == nil && s.predicate == nil
 }
-
-// All reports whether no field was set, so that every message matches.
-func (s *Selector) All() bool { return len(s.filters) == 0 && s.program == nil && s.predicate == nil }
 
 // Match reports whether v passes every rule. The jq program passes it when any
 // of its results is true. A result other than true, false or null is a fault,
 // so that `.job = "x"`, mistyped for ==, does not pick every message.
+// With error_from, it sets v.Error.
 func (s *Selector) Match(ctx context.Context, v *message.View) (bool, *cause.Fault) {
+	errorFault := s.readError(ctx, v)
 	for _, passes := range s.filters {
 		if !passes(v) {
 			return false, nil
 		}
+	}
+	switch {
+	case s.contains != "" && !v.Contains(s.contains):
+		return false, v.PayloadFault()
+	case errorFault != nil:
+		return false, errorFault
+	case s.errorPattern != nil && !s.errorPattern.MatchString(v.Error):
+		return false, nil
 	}
 	if s.program != nil {
 		if matched, fault := s.runProgram(ctx, v); !matched {
@@ -94,7 +95,11 @@ func (s *Selector) Match(ctx context.Context, v *message.View) (bool, *cause.Fau
 }
 
 func (s *Selector) runProgram(ctx context.Context, v *message.View) (bool, *cause.Fault) {
-	results, fault := s.program.run(ctx, s.program.input(v, s.now), 1, func(result any) bool { return result != nil && result != false })
+	input, fault := s.program.input(v, s.now)
+	if fault != nil {
+		return false, fault
+	}
+	results, fault := s.program.run(ctx, input, 1, func(result any) bool { return result != nil && result != false })
 	switch {
 	case fault != nil || len(results) == 0:
 		return false, fault
@@ -171,13 +176,23 @@ func (s *Selector) filterError(pattern string) error {
 		return fmt.Errorf("error %.100q is no regular expression (%.100s); put a backslash before punctuation that is meant as text",
 			pattern, strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
-	s.filter(func(v *message.View) bool { return re.MatchString(v.Error) })
+	s.errorPattern = re
 	return nil
 }
 
 func (s *Selector) setProgram(text string) (err error) {
 	if text != "" {
-		s.program, err = compile("select", cause.SelectFailed, text, ignoresBody)
+		s.program, err = compile("select", cause.SelectFailed, text, field.ignoredBy)
+	}
+	if s.program != nil {
+		s.watched = watch(s.program.paths)
+	}
+	return err
+}
+
+func (s *Selector) setErrorFrom(text string) (err error) {
+	if text != "" {
+		s.errorFrom, err = compile("error_from", cause.SelectFailed, text, field.ignoredBy)
 	}
 	return err
 }

@@ -137,8 +137,8 @@ func TestBadOptionsAreNamed(t *testing.T) {
 }
 
 func TestCheckReportsAllButThePredicate(t *testing.T) {
-	require.NoError(t, Check(redrive.Selection{Predicate: "elsewhere"}, "", ""))
-	err := Check(redrive.Selection{Select: "("}, "[", "{")
+	require.NoError(t, Check(redrive.Options{Selection: redrive.Selection{Predicate: "elsewhere"}}))
+	err := Check(redrive.Options{Selection: redrive.Selection{Select: "("}, Delivery: redrive.Delivery{Transform: "["}, GroupBy: "{"})
 	for _, want := range []string{`select "("`, `transform "["`, `group_by "{"`} {
 		assert.ErrorContains(t, err, want)
 	}
@@ -179,16 +179,16 @@ func TestTheBodyIsSkippedOnlyWhenItCannotMatter(t *testing.T) {
 			assert.Equal(t, want, proof(query), program)
 		}
 	}
-	proves(ignoresBody, true,
+	proves(field("body").ignoredBy, true,
 		`.job == "x" and (.error | test("y") | not)`, `.attributes["a-b"]`, `{job, r: .reason}`, `[.job, -.age]`, `"\(.job)"`,
 		`if .age > 1 then .job else now end`, `.attributes | .body`)
-	proves(ignoresBody, false,
+	proves(field("body").ignoredBy, false,
 		`.`, `..`, `.[]`, `.body`, `."body"`, `.["body"]`, `.["bo" + "dy"]`, `{body}`, `{"body"}`, `{(.body): 1}`, `{"\(.body)": 1}`,
 		`"\(.)"`, `@json`, `tojson`, `length`, `.attributes[.body]`, `.attributes."\(.body)"`, `.job[:.body]`, `(.job, .) | .body`,
 		`.job as $j | .body`, `if .job then 1 end | .body`, `def now: .body; now`, `(.job = 1) | .body`, `.job // .body`, `try .body`)
-	proves(keepsBody, true,
+	proves(field("body").keptBy, true,
 		`.`, `.to = "x" | .group = .attributes.tenant`, `del(.attributes.a)`, `.group |= ascii_upcase`, `if .job == "x" then .to = "y" end`)
-	proves(keepsBody, false,
+	proves(field("body").keptBy, false,
 		`.body.a = 1`, `.group = .body.a`, `.group += tojson`, `del(.body)`, `del(.[])`, `(.to, .body) = 1`, `{id}`, `.attributes`,
 		`if .body then . end`, `if .job then . else .body = 1 end`, `def del(f): .body = 1; del(.to)`)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/itchyny/gojq"
@@ -22,7 +21,7 @@ import (
 const maxBodyBytes = 2 * transport.MaxBatchBytes
 
 var (
-	editableFields = []string{"body", "attributes", "group", "to"}
+	editableFields = []string{"body", "payload", "attributes", "group", "to"}
 	fixedFields    = []string{"id", "shape", "job", "reason", "error", "origin", "sent_at", "failed_at", "age", "redrives"}
 )
 
@@ -44,7 +43,7 @@ type Edit struct {
 
 // CompileTransform compiles a jq program over the message view.
 func CompileTransform(program string, now time.Time) (*Transform, error) {
-	p, err := compile("transform", cause.TransformFailed, program, keepsBody)
+	p, err := compile("transform", cause.TransformFailed, program, field.keptBy)
 	if err != nil {
 		return nil, err
 	}
@@ -57,37 +56,47 @@ func CompileTransform(program string, now time.Time) (*Transform, error) {
 // only clear_bypass removes it.
 func (t *Transform) Apply(ctx context.Context, v *message.View) (Edit, *cause.Fault) {
 	input := v.JQWithoutBody(t.now)
-	var document *jsonscan.Document
+	var texts editableTexts
 	if t.program.needsBody {
-		input["body"] = v.Message.Body
-		if v.JSON {
-			document = jsonscan.NewDocument(v.Message.Body)
-			input["body"] = document.Root
+		texts.body = addText(input, "body", v.Message.Body, v.JSON)
+	}
+	if t.program.needsPayload {
+		if fault := v.PayloadFault(); fault != nil {
+			return Edit{}, fault
 		}
+		texts.payload = addText(input, "payload", v.Payload(), v.PayloadIsJSON())
 	}
 	result, fault := t.program.one(ctx, input)
 	if fault != nil {
 		return Edit{}, fault
 	}
-	edit, err := t.edit(v, input, document, result)
+	output, err := asView(result, input)
 	if err != nil {
-		return Edit{}, &cause.Fault{Cause: cause.TransformInvalid, Detail: "transform " + err.Error()}
+		return Edit{}, invalidEdit(err)
+	}
+	body, fault := texts.editedBody(v, output)
+	if fault != nil {
+		return Edit{}, fault
+	}
+	edit, err := newEdit(v, body, output)
+	if err != nil {
+		return Edit{}, invalidEdit(err)
 	}
 	return edit, nil
 }
 
-func (t *Transform) edit(v *message.View, input map[string]any, document *jsonscan.Document, result any) (Edit, error) {
-	output, err := asView(result, input)
-	if err != nil {
-		return Edit{}, err
-	}
+// Changes lists how a message differs after the transform, in the terms that the program uses.
+func (t *Transform) Changes(before, after *message.View) []message.Change {
+	return message.Changes(before, after, t.program.needsPayload)
+}
+
+func invalidEdit(err error) *cause.Fault {
+	return &cause.Fault{Cause: cause.TransformInvalid, Detail: "transform " + err.Error()}
+}
+
+func newEdit(v *message.View, body string, output map[string]any) (edit Edit, err error) {
 	was, m := v.Message, v.Message
-	if t.program.needsBody {
-		m.Body, err = editedBody(output["body"], document)
-		if err != nil {
-			return Edit{}, err
-		}
-	}
+	m.Body = body
 	m.Headers, err = editedHeaders(output["attributes"], was.Headers)
 	if err != nil {
 		return Edit{}, err
@@ -117,44 +126,18 @@ func asView(result any, input map[string]any) (map[string]any, error) {
 	if !ok || output["id"] == nil {
 		return nil, fmt.Errorf("gave %s that is not the message view; edit the view in place, as in .body.x = 1", kindOf(result))
 	}
-	const editable = "it may change only .body, .attributes, .group and .to"
+	const editable = "it may change only .body, .payload, .attributes, .group and .to"
 	for _, field := range fixedFields {
 		if gojq.Compare(output[field], input[field]) != 0 {
 			return nil, fmt.Errorf("changed .%s; %s", field, editable)
 		}
 	}
 	for field := range output {
-		if !slices.Contains(fixedFields, field) && !slices.Contains(editableFields, field) {
+		if _, given := input[field]; !given {
 			return nil, errors.New("added a field to the view; " + editable)
 		}
 	}
 	return output, nil
-}
-
-// editedBody encodes the new body. document is the old body, or nil if that was not JSON.
-func editedBody(body any, document *jsonscan.Document) (string, error) {
-	var old any = ""
-	if document != nil {
-		old = document.Root
-	}
-	_, wasString := old.(string)
-	if s, ok := body.(string); ok && (document == nil || !wasString) {
-		return s, nil
-	}
-	if body == nil && old != nil {
-		return "", errors.New("removed .body or set it to null; check that the fields it reads are in this message")
-	}
-	encode := jsonscan.Encode
-	if document != nil {
-		encode = document.Encode
-	}
-	encoded, err := encode(body, maxBodyBytes)
-	if errors.Is(err, jsonscan.ErrTooLong) {
-		return "", errors.New("made the body larger than any queue takes")
-	} else if err != nil {
-		return "", fmt.Errorf("gave a body with %w", err)
-	}
-	return encoded, nil
 }
 
 func editedHeaders(attributes any, old transport.Headers) (transport.Headers, error) {

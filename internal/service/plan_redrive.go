@@ -134,7 +134,7 @@ func (p *RedrivePlan) CanCount() bool { return p.DLQ.DeadLetterARN == "" || p.In
 func (p *RedrivePlan) Count(ctx context.Context) (redrive.Progress, error) {
 	in := p.Input
 	in.DryRun = true
-	in.Rate, in.MaxTargetDepth, in.CountLag, in.HaltOnBounce = 0, 0, 0, 0
+	in.Rate, in.Ramp, in.MaxTargetDepth, in.CountLag, in.HaltOnBounce = 0, 0, 0, 0, 0
 	run, err := planOf(p.conn, in, p.detach).Start(ctx)
 	if err != nil {
 		return redrive.Progress{}, err

@@ -52,6 +52,11 @@ func (r *Results) WriteSamples(ctx context.Context, w io.Writer) error {
 	return triage.WriteSamples(ctx, w, r.journal, r.stored)
 }
 
+// WriteChanges writes what a dry run's transform would change.
+func (r *Results) WriteChanges(ctx context.Context, w io.Writer) error {
+	return triage.WriteChanges(ctx, w, r.journal, r.stored)
+}
+
 // WriteReport writes what became of each message.
 func (r *Results) WriteReport(ctx context.Context, w io.Writer, options report.Options) error {
 	return report.Write(ctx, w, r.journal, r.stored, options)

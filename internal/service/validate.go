@@ -70,4 +70,7 @@ func checkReplay(in redrive.ReplayInput) error {
 }
 
 // SelectsAll reports whether s has no rule.
-func SelectsAll(s redrive.Selection) bool { return reflect.ValueOf(s).IsZero() }
+func SelectsAll(s redrive.Selection) bool {
+	s.ErrorFrom = ""
+	return reflect.ValueOf(s).IsZero()
+}

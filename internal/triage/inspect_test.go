@@ -129,7 +129,7 @@ func TestALargeGroupIsCountedExactlyAmongTooManyOthers(t *testing.T) {
 func TestSamplesShowATransformBeforeAndAfter(t *testing.T) {
 	sentAt := time.Now().UTC()
 	var options redrive.Options
-	options.ToQueue, options.Transform = "orders", `.body.n = 2`
+	options.ToQueue, options.Transform, options.Show = "orders", `.body.n = 2`, 1
 	d := inspect(t, options, transport.Message{
 		ID: "m1", Body: "{\"n\":1,\"s\":\"\u009b\"}", SentAt: sentAt, Headers: transport.Headers{"key": {Type: "Binary", Value: "\x00\x01"}},
 	})

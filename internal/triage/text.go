@@ -67,7 +67,7 @@ func (r *Report) writeGroups(p *printer) {
 		p.line("")
 		p.wrap("    ", fmt.Sprintf("And %s in smaller groups: see --json, or try --group-by .job", plural(rest, "message")))
 	}
-	if s := r.options.Selection; s.Predicate+s.Job+s.Reason+s.Error+s.Origin+s.Since+s.Until != "" || len(s.IDs) > 0 {
+	if s := r.options.Selection; s.Predicate+s.Job+s.Reason+s.Error+s.ErrorFrom+s.Contains+s.Origin+s.Since+s.Until != "" || len(s.IDs) > 0 {
 		p.line("")
 		p.wrap("    ", "Give a --select together with the flags that picked these messages.")
 	}
@@ -138,6 +138,9 @@ func (r *Report) writePlan(p *printer) {
 	}
 	if r.Parked > 0 {
 		p.wrap(count(r.Parked), "parked: redriven "+plural(r.options.ParkAfter, "time")+" or more")
+	}
+	if duplicates := r.Causes[string(cause.Duplicate)]; duplicates > 0 {
+		p.wrap(count(duplicates), "duplicates of a message that would be sent")
 	}
 	if behind := r.Causes[string(cause.BehindHeld)]; behind > 0 {
 		p.wrap(count(behind), "behind a message that stays in their FIFO group")

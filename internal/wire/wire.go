@@ -167,6 +167,7 @@ type Published struct {
 // Settled is the result of Ack: all that the page adds to the run.
 type Settled struct {
 	redrive.Counts
+	Warnings Warnings `json:"warnings,omitzero"`
 	// Released messages were made visible again, and are not counted.
 	Released int `json:"released,omitempty"`
 	// Holds is set when the page left messages for the Hold activity.
