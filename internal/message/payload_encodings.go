@@ -36,10 +36,11 @@ func (d *decoder) open(text string, root jsonscan.Members, isJSON bool) (layer, 
 	return layer{}, false
 }
 
-// openString opens a JSON string that holds an object, an array or compressed text. Any other stays a string.
+// openString opens a JSON string that holds an object, an array or an encoded message. Any other stays a string.
 func openString(text string) (layer, bool) {
 	inner := jsonscan.Value(strings.TrimSpace(text)).Text()
-	return layer{inner: inner, wrap: toString}, jsonscan.IsContainer(inner) || looksCompressed(inner)
+	_, task := celeryInBase64(inner)
+	return layer{inner: inner, wrap: toString}, jsonscan.IsContainer(inner) || looksCompressed(inner) || task != ""
 }
 
 // openBase64 decodes text that its wrapper says is base64. Bytes that are no text stay encoded.

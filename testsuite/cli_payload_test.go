@@ -1,0 +1,89 @@
+package testsuite
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
+)
+
+func TestCLIShowsWhatATransformDoesAndNamesSlips(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	q := c.fill("orders", 0)
+	notification := func(currency string) string {
+		return fmt.Sprintf(`{"Type":"Notification","TopicArn":"t","Message":"{\"currency\":\"%s\"}"}`, currency)
+	}
+	for _, currency := range []string{"EURO", "EURO", "EURO", "JPY"} {
+		q.dlq.Put(standin.Message{Body: notification(currency), SourceARN: q.target.ARN})
+	}
+	const repair = `if .payload.currency == "EURO" then .payload.currency = "EUR" end`
+	plan := func(args ...string) cliResult {
+		return c.run(append([]string{"start", "orders-dlq", "--dry-run"}, args...)...)
+	}
+
+	shown := plan("--transform", repair).exits(0).stdout
+	assert.Contains(t, shown, "\n  .payload.currency: \"EURO\" → \"EUR\", 3 changed, 1 unchanged\n")
+	assert.Contains(t, shown, "\n  - .payload.currency: \"EURO\"\n  + .payload.currency: \"EUR\"\n")
+	assert.NotContains(t, shown, "Notification")
+
+	shown = plan("--transform", strings.Replace(repair, "currency", "curency", 1), "--select", `.payload.curency != "JPY"`).exits(0).stdout
+	shown = strings.Join(strings.Fields(shown), " ")
+	assert.Contains(t, shown, "0 changed, 4 unchanged")
+	assert.Contains(t, shown, "the transform changed none of the 4 messages")
+	assert.Contains(t, shown, "select reads .payload.curency, which none of the 4 messages has")
+	assert.Contains(t, plan("--select", `.currency == "EUR"`).exits(2).stderr, ".payload.currency")
+	assert.Contains(t, plan("--ramp", "1m").exits(2).stderr, "ramp climbs to rate")
+
+	p := c.ok("start", "orders-dlq", "--contains", `"currency":"EURO"`, "--transform", repair, "--json").progress()
+	assert.Empty(t, p.Note)
+	assert.Equal(t, []string{notification("EUR"), notification("EUR"), notification("EUR")}, cliBodies(q.target))
+	assert.Equal(t, []string{notification("JPY")}, cliBodies(q.dlq))
+}
+
+func TestAPathThatOneMessageOfManyPagesHasIsNoSlip(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	w.fill(200, 0)
+	w.dlq.Put(standin.Message{Body: `{"rare":1}`, SourceARN: w.home.ARN})
+	options := selecting(".payload.rare != 2 and .payload.never == null")
+	options.Concurrency = 1
+
+	note := w.redrive(options, redrive.StateCompleted).Note
+
+	assert.Contains(t, note, "select reads .payload.never, which none of the 201 messages has")
+}
+
+func TestADryRunWarnsOfLaravelJobsPastTheirRetryUntil(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	for _, until := range []string{"1000", "null", "99999999999"} {
+		w.dlq.Put(standin.Message{Body: `{"uuid":"u","displayName":"Mail","job":"j","data":{"command":""},"retryUntil":` + until + `}`})
+	}
+
+	assert.Contains(t, w.redrive(delivering(redrive.Delivery{DryRun: true}), redrive.StateCompleted).Note, "Laravel will fail 1 of the jobs")
+	assert.Empty(t, w.redrive(delivering(redrive.Delivery{DryRun: true, Transform: ".body.retryUntil = null"}), redrive.StateCompleted).Note)
+}
+
+func TestARampBeginsWithSingleSendsAndEndsWithFullBatches(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	w.fill(250, 0)
+	sizes := make(chan int, 250)
+	w.onAction(standin.SendMessageBatch, func(_ int, r standin.Request) standin.Verdict {
+		sizes <- len(r.Entries)
+		return standin.Verdict{}
+	})
+
+	w.requireAllHome(w.redrive(delivering(redrive.Delivery{Rate: 100, Ramp: seconds(2)}), redrive.StateCompleted), 250)
+
+	first, largest := <-sizes, 0
+	for len(sizes) > 0 {
+		largest = max(largest, <-sizes)
+	}
+	assert.Equal(t, []int{1, 10}, []int{first, largest}, "a batch is a tenth of a second's worth")
+}
