@@ -1,9 +1,7 @@
 package testsuite
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -130,7 +128,7 @@ func TestCLIDedupeSurvivesSIGKILL(t *testing.T) {
 	t.Parallel()
 	c := newCLI(t)
 	q := c.fill("orders", 600)
-	command := append(strings.Fields("start orders-dlq --lease 4s --concurrency 1 --json --dedupe"), fmt.Sprint(".payload.n % ", 200))
+	command := []string{"start", "orders-dlq", "--lease", "4s", "--concurrency", "1", "--json", "--dedupe", ".payload.n % 200"}
 
 	c.killAt(standin.SendMessageBatch, 10, true, command...)
 	p := c.ok(command...).progress()
