@@ -60,6 +60,8 @@ func (c *Client) Start(ctx context.Context, in redrive.Input) (*Run, error) {
 		verb = "Dry run of"
 	} else if in.Discard {
 		verb = "Discard from"
+	} else if in.Snapshot {
+		verb = "Snapshot of"
 	}
 	return launch(ctx, c, startOptions{
 		workflowType: redrive.RedriveWorkflow, id: wire.WorkflowID(wire.KindRedrive, in.DLQ),

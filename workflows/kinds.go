@@ -50,11 +50,11 @@ func newRedrive(ctx workflow.Context, in redrive.Input, carried *runState) *run 
 	r := newRun(ctx, wire.Job{Kind: wire.KindRedrive, Source: in.DLQ, Options: in.Options}, carried)
 	r.readQueue()
 	r.limits.depth.limit, r.limits.depth.sendsAtLimit = in.MaxTargetDepth, true
-	if !in.DryRun && !in.Discard {
+	if !in.DryRun && !in.Discard && !in.Snapshot {
 		r.limits.trial.haltPercent = in.HaltOnBounce
 	}
 	switch {
-	case in.DryRun || in.Copy:
+	case in.DryRun || in.Copy || in.Snapshot:
 	case in.RequeueSkipped:
 		r.blockedAdvice = "; `redrive report` shows those that could not be sent or requeued"
 	default:

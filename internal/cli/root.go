@@ -45,6 +45,7 @@ failed, 4 cancelled, 130 interrupted.`,
 	addGroup(root, "Watch and control a run",
 		statusCommand(e), pauseCommand(e), resumeCommand(e), cancelCommand(e), rateCommand(e), listCommand(e), reportCommand(e))
 	addGroup(root, "Record and replay", recordCommand(e), replayCommand(e), restoreCommand(e), logCommand(e), cursorCommand(e))
+	addGroup(root, "Files", exportCommand(e), importCommand(e))
 	addGroup(root, "Run unattended", scheduleCommand(e), workerCommand(e), serveCommand(e))
 	root.AddCommand(demoCommand(e), versionCommand(e))
 

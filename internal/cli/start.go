@@ -42,5 +42,8 @@ func runRedrive(ctx context.Context, e *env, in redrive.Input) error {
 	if err != nil {
 		return err
 	}
+	if in.DryRun && in.Log != "" {
+		e.term.Notef("A dry run writes nothing to the log %s; `redrive export` copies messages out and leaves them in the DLQ.", in.Log)
+	}
 	return startAndFollow(ctx, e, plan.Plan, dryRunDetails(e, in.Delivery, in.Show > 0))
 }

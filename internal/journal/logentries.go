@@ -38,17 +38,8 @@ const (
 // ReadLog returns the first entries with ids above after and up to through:
 // about maxBytes of them, and at least one. It never skips an entry.
 func (j *Journal) ReadLog(ctx context.Context, id, after, through int64, maxBytes int) (entries []LogEntry, err error) {
-	through = min(through, after+entriesPerRead)
 	err = j.db.read(ctx, func(t *tx) error {
-		var entry LogEntry
-		var size, total int
-		last := after
-		t.query(`SELECT id, size`+entriesBetween, id, after, through).each(func() {
-			if total < maxBytes {
-				last, total = entry.ID, total+size
-			}
-		}, &entry.ID, &size)
-		entries = t.logged(id, after, last)
+		entries = t.loggedUpTo(id, after, through, maxBytes)
 		if after >= through || (len(entries) > 0 && entries[0].ID == after+1) {
 			return nil
 		}
@@ -59,6 +50,18 @@ func (j *Journal) ReadLog(ctx context.Context, id, after, through int64, maxByte
 		return err
 	})
 	return entries, err
+}
+
+func (t *tx) loggedUpTo(id, after, through int64, maxBytes int) []LogEntry {
+	var next int64
+	var size, total int
+	last := after
+	t.query(`SELECT id, size`+entriesBetween, id, after, min(through, after+entriesPerRead)).each(func() {
+		if total < maxBytes {
+			last, total = next, total+size
+		}
+	}, &next, &size)
+	return t.logged(id, after, last)
 }
 
 func (t *tx) eachLogged(id, after, through int64, visit func(LogEntry)) {

@@ -48,8 +48,11 @@ type Spec struct {
 // cursor names the cursor that the run reads from, or is empty.
 func (r *Run) cursor() string { return r.Spec.Job.Cursor }
 
-// discards reports whether the run deletes messages without sending them to a queue.
-func (r *Run) discards() bool { return r.Spec.Job.Options.Discard }
+// discards reports whether the run takes messages without sending them to a target.
+func (r *Run) discards() bool { return r.Spec.Job.Options.Discard || r.Spec.Job.Options.Snapshot }
+
+// KeepsOriginals reports whether the run leaves in its source even the messages that its sink has accepted.
+func (r *Run) KeepsOriginals() bool { return r.Spec.Job.Options.Copy || r.Spec.Job.Options.Snapshot }
 
 // BusyError means that an open run has the lock or the scope.
 type BusyError struct{ Holder *Run }
@@ -84,7 +87,7 @@ func (j *Journal) OpenRun(ctx context.Context, r Run) (opened *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	leavesNoHistory := r.Spec.Job.Options.DryRun || r.Spec.Job.Options.Copy
+	leavesNoHistory := r.Spec.Job.Options.DryRun || r.KeepsOriginals()
 	err = j.db.write(ctx, func(t *tx) error {
 		t.exec(`INSERT INTO runs (name, namespace, workflow_id, lock_name, scope, spec, started_at, in_history)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,

@@ -39,7 +39,7 @@ func (e *Entry) sentOnGuess() bool {
 
 // Stays reports whether the run keeps the message hidden after its page closes.
 func (p *Page) Stays(e *Entry) bool {
-	return e.State == Staying || (e.Gone() && p.Run.Spec.Job.Options.Copy)
+	return e.State == Staying || (e.Gone() && p.Run.KeepsOriginals())
 }
 
 // OwesAck reports whether the entry's original is still to be deleted.

@@ -11,8 +11,8 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
-// kind is all that differs between a redrive, a discard, a recording, a replay
-// and a withdrawal. No other file of the package asks which one a run is.
+// kind is all that differs between a redrive, a discard, a snapshot, a recording,
+// a replay and a withdrawal. No other file of the package asks which one a run is.
 type kind struct {
 	source endpoint.Source
 	// sourceOption is the input key that names the source, for errors.
@@ -76,14 +76,14 @@ func (e *Engine) chooseKind(run *journal.Run, role endpoint.Access, rules rules)
 		k.log = endpoint.NewLog(e.Journal, spec.WriteLog, options.Log)
 	}
 	switch {
-	case options.Discard && k.log != nil:
+	case (options.Discard || options.Snapshot) && k.log != nil:
 		k.sink = k.log
 	case options.Discard:
 		k.sink = endpoint.Bin{}
 	}
 	k.order = order{
-		Order: k.source.Traits().Order, passesStaying: options.Discard,
-		keepsOriginals: options.DryRun || options.Copy, wouldRequeue: options.DryRun && options.RequeueSkipped,
+		Order: k.source.Traits().Order, passesStaying: k.sink != nil,
+		keepsOriginals: options.DryRun || run.KeepsOriginals(), wouldRequeue: options.DryRun && options.RequeueSkipped,
 	}
 	k.newMatcher = func(context.Context, []journal.Identity) (matcher, error) { return rules.selector.Match, nil }
 	if job.SentBy != "" {

@@ -102,7 +102,7 @@ func fail(fault cause.Fault) journal.Plan { return journal.Plan{Action: journal.
 
 func (pl *planner) choose(ctx context.Context, e *journal.Entry, v *message.View, past journal.Past) (journal.Plan, error) {
 	options := pl.options
-	if dlq := pl.run.Spec.Source.ARN; dlq != "" && !options.DryRun && sentBefore(past, dlq) && !options.Copy {
+	if dlq := pl.run.Spec.Source.ARN; dlq != "" && !options.DryRun && sentBefore(past, dlq) && !pl.run.KeepsOriginals() {
 		// Its copy is further back in this very queue, and stands for it.
 		plan := skip(cause.NotSelected, "an earlier run requeued it")
 		plan.Action, plan.Target, plan.SentBefore = journal.Requeue, dlq, true

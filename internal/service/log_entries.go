@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -20,6 +19,11 @@ type Entry struct {
 	Body       string               `json:"body"`
 	Attributes map[string]Attribute `json:"attributes"`
 	Group      string               `json:"group"`
+	// These are as in an exported line, so that an import of either goes home.
+	Trace  string    `json:"trace,omitempty"`
+	Origin string    `json:"origin,omitempty"`
+	DLQ    string    `json:"dlq,omitempty"`
+	SentAt time.Time `json:"sent_at,omitzero"`
 }
 
 // Attribute has a binary value in base64.
@@ -33,7 +37,7 @@ func newEntry(stored journal.LogEntry) Entry {
 	for name, header := range m.Headers {
 		attributes[name] = Attribute{header.Type, message.AttributeText(header)}
 	}
-	return Entry{entryID(stored.ID), stored.LoggedAt.UTC(), m.ID, m.Body, attributes, m.Group}
+	return Entry{entryID(stored.ID), stored.LoggedAt.UTC(), m.ID, m.Body, attributes, m.Group, m.Trace, m.SourceARN, stored.Queue, m.SentAt.UTC()}
 }
 
 // EntryQuery picks entries of a log. From is a time and After an entry id; a Max of 0 is no limit.
@@ -44,6 +48,7 @@ type EntryQuery struct {
 
 	// Parse fills in the rest.
 	selector *selection.Selector
+	ids      map[string]bool
 	from     time.Time
 	after    int64
 }
@@ -63,52 +68,20 @@ func (q *EntryQuery) Parse() (err error) {
 			return invalidf("--after is %q; give an id that `redrive log show` prints", q.After)
 		}
 	}
+	// An id may be the entry's or SQS's, and the selector knows only one.
+	others := q.Selection
+	others.IDs, q.ids = nil, map[string]bool{}
+	for _, id := range q.IDs {
+		q.ids[id] = true
+	}
 	if err == nil {
-		q.selector, err = selection.Compile(q.Selection, time.Now(), nil)
+		q.selector, err = selection.Compile(others, time.Now(), nil)
 	}
 	return invalid(err)
 }
 
 // EachEntry visits the entries that q picks, oldest first. Its memory does not grow with the log.
 func (ls Logs) EachEntry(ctx context.Context, log *Log, q EntryQuery, visit func(Entry) error) error {
-	const chunkBytes = 1 << 20
-	err := q.Parse()
-	after, last := max(q.after, log.stored.TrimmedID), log.stored.LastID
-	switch {
-	case err != nil:
-		return err
-	case q.after > last:
-		return fmt.Errorf("--after: the log %q has no entry %d; its last is %d", log.Name, q.after, last)
-	case q.From != "":
-		after, err = log.journal.LastBefore(ctx, log.stored.ID, q.from)
-	}
-	for visited := 0; err == nil && after < last; {
-		entries, err := log.journal.ReadLog(ctx, log.stored.ID, after, last, chunkBytes)
-		if err != nil || len(entries) == 0 {
-			return err
-		}
-		for _, entry := range entries {
-			after = entry.ID
-			if !ls.selects(ctx, q.selector, entry) {
-				continue
-			}
-			visited++
-			if err := visit(newEntry(entry)); err != nil || visited == q.Max {
-				return err
-			}
-		}
-	}
+	_, err := scanLog(ctx, ls.conn.observer, log, q, newEntry, visit)
 	return err
-}
-
-func (ls Logs) selects(ctx context.Context, selector *selection.Selector, entry journal.LogEntry) bool {
-	if selector.All() {
-		return true
-	}
-	entry.Message.ID = entryID(entry.ID)
-	matches, fault := selector.Match(ctx, message.ViewOf(entry.Message))
-	if fault != nil && ctx.Err() == nil {
-		ls.conn.observer.Notef("entry %d is left out: %s", entry.ID, fault.Detail)
-	}
-	return matches && fault == nil
 }

@@ -26,6 +26,8 @@ type Log struct {
 	LastAt    time.Time        `json:"last_logged_at,omitzero"`
 	MaxAge    redrive.Duration `json:"max_age,omitempty"`
 	MaxBytes  int64            `json:"max_bytes,omitempty"`
+	// ExpiresAt is set for the temporary log of an export or an import.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
 
 	journal *journal.Journal
 	stored  journal.Log
@@ -36,7 +38,7 @@ func entryID(id int64) string { return strconv.FormatInt(id, 10) }
 func newLog(j *journal.Journal, stored journal.Log) *Log {
 	log := &Log{
 		Name: stored.Name, Entries: stored.Entries(), Bytes: stored.Bytes, CreatedAt: stored.CreatedAt.UTC(),
-		MaxAge: redrive.Duration(stored.MaxAge), MaxBytes: stored.MaxBytes, journal: j, stored: stored,
+		MaxAge: redrive.Duration(stored.MaxAge), MaxBytes: stored.MaxBytes, ExpiresAt: stored.ExpiresAt.UTC(), journal: j, stored: stored,
 	}
 	if log.Entries > 0 {
 		log.FirstID, log.LastID, log.LastAt = entryID(stored.TrimmedID+1), entryID(stored.LastID), stored.LastAt.UTC()

@@ -1,0 +1,100 @@
+package journal
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+// An import gathers its entries in a temporary log, in as many commits as it
+// likes, and then moves them all to their log in one.
+
+// importedEntry is known by all that it holds, so an edited message is another entry.
+func importedEntry(queue string, m transport.Message) newEntry {
+	data := encodeMessage(queue, m)
+	sum := sha256.Sum256(data)
+	return newEntry{int64(transport.Outgoing{Body: m.Body, Headers: m.Headers}.Size()), sum[:fingerprintBytes], data}
+}
+
+// Stage appends entries to a temporary log, but for exact repeats. It reads only their Queue and Message.
+func (j *Journal) Stage(ctx context.Context, id int64, entries []LogEntry) error {
+	staged := make([]newEntry, len(entries))
+	for i, e := range entries {
+		staged[i] = importedEntry(e.Queue, e.Message)
+	}
+	return j.db.writeEntries(ctx, len(staged), func(t *tx) error {
+		l, err := t.logByID(id, t.forUpdate)
+		if err == nil {
+			t.appendEntries(&l, staged)
+		}
+		return err
+	})
+}
+
+// CommitStaged adds a temporary log's entries to the named log, all or none, and leaves out
+// those that it holds already. A log that does not exist costs only a rename. It returns the
+// log as it then is, and how many entries were added.
+func (j *Journal) CommitStaged(ctx context.Context, id int64, name string) (into Log, added int64, err error) {
+	err = j.db.write(ctx, func(t *tx) error {
+		staged, err := t.logByID(id, t.forUpdate)
+		if err != nil || staged.TrimmedID > 0 {
+			return fmt.Errorf("the import's temporary log %w any more; run the import again", ErrNotFound)
+		}
+		into, err = t.logNamed(name)
+		if errors.Is(err, ErrNotFound) {
+			t.exec(`UPDATE logs SET name = ?, expires_at = 0 WHERE id = ?`, name, id)
+			into, err = t.logNamed(name)
+			added = staged.LastID
+			return err
+		}
+		into, err = t.logByID(into.ID, t.forUpdate)
+		if err != nil {
+			return err
+		}
+		lastBefore := into.LastID
+		for after := int64(0); after < staged.LastID && t.err == nil && ctx.Err() == nil; {
+			entries := t.loggedUpTo(id, after, staged.LastID, bytesPerCopy)
+			if len(entries) == 0 {
+				return fmt.Errorf("the import's temporary log %w any more; run the import again", ErrNotFound)
+			}
+			t.appendEntries(&into, t.notRecorded(into.ID, entries))
+			after += int64(len(entries))
+		}
+		added = into.LastID - lastBefore
+		if added > 0 && into.Room() < 0 {
+			return fmt.Errorf("the log %q would hold %d bytes, past its quota of %d; raise that with `redrive log limit`, or import into another log",
+				name, into.Bytes, into.MaxBytes)
+		}
+		return ctx.Err()
+	})
+	return into, added, err
+}
+
+const bytesPerCopy = 4 << 20
+
+// notRecorded leaves out the entries that a run has written to the log with the very same content.
+func (t *tx) notRecorded(log int64, entries []LogEntry) []newEntry {
+	imported, fingerprints := make([]newEntry, len(entries)), make([][]byte, len(entries))
+	for i, e := range entries {
+		imported[i], fingerprints[i] = importedEntry(e.Queue, e.Message), fingerprintOf(e.Queue, e.Message.ID)
+	}
+	queueOf := make(map[string]string, len(entries))
+	for i, e := range entries {
+		queueOf[string(fingerprints[i])] = e.Queue
+	}
+	recorded := map[string]bool{}
+	forKeyChunks(t, `SELECT fingerprint, data FROM entries WHERE log = ? AND fingerprint`, []any{log}, fingerprints, func(text string, args []any) {
+		var fingerprint, data sql.RawBytes
+		t.query(text, args...).each(func() {
+			var m transport.Message
+			_, m, t.err = decodeMessage(data)
+			recorded[string(importedEntry(queueOf[string(fingerprint)], m).fingerprint)] = true
+		}, &fingerprint, &data)
+	})
+	return slices.DeleteFunc(imported, func(e newEntry) bool { return recorded[string(e.fingerprint)] })
+}
