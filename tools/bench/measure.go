@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,7 +48,7 @@ func measure(ctx context.Context, binary string, sc scenario) (sample, error) {
 		t.binary, t.stateDir = binary, stateDir
 		return sc.drive(t, ctx)
 	})
-	s.baseline = baselineRate
+	s.baseline = cmp.Or(s.baseline, baselineRate)
 	return s, err
 }
 

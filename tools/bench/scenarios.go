@@ -22,6 +22,8 @@ type scenario struct {
 	concurrency int
 	// selects adds a select that reads each body and keeps it, and the bypass header.
 	selects bool
+	// noQueues leaves the stand-in empty.
+	noQueues bool
 	// baseline is nil when the work is compared with no loop.
 	baseline baseline
 	drive    func(*trial, context.Context) (sample, error)
@@ -40,6 +42,10 @@ var scenarios = []scenario{
 	{name: "ten", load: Load{Messages: 10}, drive: (*trial).start},
 	{name: "restart", load: Load{Messages: 20_000}, drive: (*trial).restart},
 	{name: "fifty", load: Load{Messages: 50_000}, baseline: bareLoop, drive: (*trial).start},
+	{name: "import", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).importFile},
+	{name: "export", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).exportLog},
+	{name: "export-select", load: Load{Messages: 100_000}, noQueues: true, drive: selectInLog},
+	{name: "export-contains", load: Load{Messages: 100_000}, noQueues: true, drive: containsInLog},
 }
 
 func scenarioNames() (names []string) {

@@ -72,6 +72,10 @@ var targets = []target{
 	{work: "50,000 envelopes: rate", scenario: "fifty", figure: share, least: 0.7, digits: 2, unit: ofBareLoop},
 	{work: "50,000 envelopes: SQS calls", scenario: "fifty", figure: calls, most: 0.31, digits: 3, unit: "a message"},
 	{work: "50,000 envelopes: peak memory", scenario: "fifty", figure: memory, most: 400, unit: "MiB"},
+	{work: "`import` of 1,000,000 messages: peak memory", scenario: "import", figure: memory, most: 300, unit: "MiB"},
+	{work: "`export` of a log of 1,000,000: peak memory", scenario: "export", figure: memory, most: 300, unit: "MiB"},
+	{work: "`export --select` on a log of 100,000", scenario: "export-select", figure: timesBaseline, most: 1.25, digits: 2, unit: "times as long as jq"},
+	{work: "`export --contains` on the same", scenario: "export-contains", figure: timesBaseline, most: 0.5, digits: 2, unit: "times as long as jq"},
 }
 
 func (t target) bound() string {

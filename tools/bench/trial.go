@@ -26,7 +26,11 @@ func withTrial[T any](ctx context.Context, sc scenario, run func(*trial, context
 		return result, err
 	}
 	defer t.queues.close()
-	if err := t.queues.client.Call("Queues.Fill", t.load, &t.endpoint); err != nil {
+	queued := t.load
+	if sc.noQueues {
+		queued.Messages = 0
+	}
+	if err := t.queues.client.Call("Queues.Fill", queued, &t.endpoint); err != nil {
 		return result, fmt.Errorf("fill the stand-in: %w", err)
 	}
 	return run(t, ctx)
