@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +28,9 @@ the export says so and exits 3.`,
 		Args: takes("DLQ|log:NAME"),
 		RunE: e.action(func(ctx context.Context, args []string) error {
 			r.Source = args[0]
+			if strings.HasPrefix(r.Source, "log:") {
+				collectLessOften()
+			}
 			return export(ctx, e, r, path)
 		}),
 	}
@@ -76,7 +80,9 @@ func export(ctx context.Context, e *env, r service.ExportRequest, path string) e
 		if result.Failed > 0 {
 			gaps = append(gaps, fmt.Errorf("`redrive report %s --outcome failed` says why", r.Source))
 		}
-		if scan.State == redrive.StateIncomplete {
+		if scan.State == redrive.StateCompleted {
+			e.term.NoteOnce(scan.Note)
+		} else {
 			gaps = append(gaps, fmt.Errorf("the export is incomplete: it saw %d of about %d messages\n%s\n"+
 				"`redrive record` drains a DLQ of any size into a log, which can be exported whole", scan.Scanned, scan.EstimatedTotal, scan.Note))
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/pprof"
 )
 
@@ -13,6 +14,16 @@ func tuneRuntime() {
 	const fewestThreads = 8
 	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < fewestThreads {
 		runtime.GOMAXPROCS(fewestThreads)
+	}
+}
+
+// collectLessOften suits a command that makes much garbage and keeps little, whose small heap
+// would otherwise be collected many times a second. The limit keeps a larger heap from growing likewise.
+func collectLessOften() {
+	const percent, limit = 400, 160 << 20
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
 	}
 }
 

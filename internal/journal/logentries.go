@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/redrive-sqs/redrive/transport"
@@ -52,33 +53,36 @@ func (j *Journal) ReadLog(ctx context.Context, id, after, through int64, maxByte
 	return entries, err
 }
 
+// loggedUpTo reads the first entries, until they have maxBytes.
 func (t *tx) loggedUpTo(id, after, through int64, maxBytes int) []LogEntry {
-	var next int64
-	var size, total int
-	last := after
-	t.query(`SELECT id, size`+entriesBetween, id, after, min(through, after+entriesPerRead)).each(func() {
-		if total < maxBytes {
-			last, total = next, total+size
-		}
-	}, &next, &size)
-	return t.logged(id, after, last)
+	through = min(through, after+entriesPerRead)
+	if !t.lazyRows {
+		var size, total int
+		t.query(`SELECT id, size`+entriesBetween, id, after, through).while(func() bool {
+			total += size
+			return total < maxBytes
+		}, &through, &size)
+	}
+	return t.logged(id, after, through, maxBytes)
 }
 
 func (t *tx) eachLogged(id, after, through int64, visit func(LogEntry)) {
-	for _, entry := range t.logged(id, after, through) {
+	for _, entry := range t.logged(id, after, through, math.MaxInt) {
 		visit(entry)
 	}
 }
 
-func (t *tx) logged(id, after, through int64) []LogEntry {
-	entries := make([]LogEntry, 0, through-after)
+func (t *tx) logged(id, after, through int64, maxBytes int) []LogEntry {
+	entries := make([]LogEntry, 0, max(0, through-after))
 	var entry LogEntry
 	var data sql.RawBytes
 	var lacksQueue bool
-	t.query(`SELECT id, logged_at, data`+entriesBetween, id, after, through).each(func() {
+	t.query(`SELECT id, logged_at, data`+entriesBetween, id, after, through).while(func() bool {
 		entry.Queue, entry.Message, t.err = decodeMessage(data)
 		lacksQueue = lacksQueue || (t.err == nil && data[0] == formatWithoutQueue)
 		entries = append(entries, entry)
+		maxBytes -= transport.Outgoing{Body: entry.Message.Body, Headers: entry.Message.Headers}.Size()
+		return maxBytes > 0
 	}, &entry.ID, storedTime{&entry.LoggedAt}, &data)
 	if lacksQueue {
 		t.proveQueues(id, entries)

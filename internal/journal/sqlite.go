@@ -27,6 +27,7 @@ var sqliteDialect = &dialect{
 	bulkInsert: `INSERT OR FAIL INTO `,
 	// The driver's cost of binding grows with the square of the arguments.
 	chunks:   []int{16, 1},
+	lazyRows: true,
 	classify: classifySQLite,
 }
 

@@ -33,6 +33,8 @@ type dialect struct {
 	// chunks are the numbers of rows that one statement may carry, largest
 	// first and ending in 1. Few sizes mean few statements to prepare.
 	chunks []int
+	// lazyRows means that the rows which a query does not scan cost nothing.
+	lazyRows bool
 	// classify wraps a driver's error in ErrUnwritable or ErrUnavailable.
 	classify func(error) error
 }
@@ -80,6 +82,14 @@ func (t *tx) query(text string, args ...any) query { return query{t, text, args}
 
 // each scans every row into dest and calls visit, which must run no statement.
 func (q query) each(visit func(), dest ...any) {
+	q.while(func() bool {
+		visit()
+		return true
+	}, dest...)
+}
+
+// while is each, but stops once visit returns false.
+func (q query) while(visit func() bool, dest ...any) {
 	t := q.t
 	if t.err != nil {
 		return
@@ -92,8 +102,8 @@ func (q query) each(visit func(), dest ...any) {
 	defer rows.Close()
 	for t.err == nil && rows.Next() {
 		t.err = rows.Scan(dest...)
-		if t.err == nil {
-			visit()
+		if t.err == nil && !visit() {
+			break
 		}
 	}
 	if t.err == nil {

@@ -63,6 +63,7 @@ func TestAFileIsReadAsEditorsAndToolsSaveIt(t *testing.T) {
 	for name, text := range map[string]string{
 		"CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"), "UTF-16": utf16,
 		"joined with marks": "\ufeff" + first + "\ufeff" + second + "\x1a", "blank lines": "\n " + first + "\t\n" + strings.TrimSpace(second),
+		"a space in a time": strings.Replace(clean, "17T", "17 ", 1),
 		"an indented array": pretty.String(), "other escapes": strings.NewReplacer("é", `\u00e9`, "/", `\/`).Replace(clean),
 	} {
 		lines, err := read(text, false)

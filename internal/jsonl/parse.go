@@ -57,7 +57,7 @@ func parseLine(members jsonscan.Members) (Line, error) {
 		l.Message.Body = compact(body)
 	}
 	if text := f.text("sent_at"); text != "" {
-		sentAt, err := time.Parse(time.RFC3339, text)
+		sentAt, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
 		l.Message.SentAt = sentAt
 		f.refuseIf(err != nil, `has a "sent_at" that is no time with a zone; write it as 2026-01-31T09:30:00Z`)
 	}

@@ -70,7 +70,7 @@ func (ls Logs) Import(ctx context.Context, file io.Reader, r ImportRequest) (res
 		return err
 	})
 	if err != nil {
-		return Imported{}, fmt.Errorf("%w\nnothing was imported", err)
+		return Imported{}, fmt.Errorf("nothing was imported: %w", err)
 	}
 	return result, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 
 	"github.com/redrive-sqs/redrive/internal/journal"
@@ -27,8 +28,10 @@ type logScan[T any] struct {
 
 // scannedPart is what came of one read.
 type scannedPart[T any] struct {
-	picked   []T
-	faults   []string
+	picked []T
+	faults []string
+	// viewed says that the selector has looked at some entry.
+	viewed   bool
 	endsSpan bool
 	err      error
 }
@@ -52,13 +55,20 @@ func scanLog[T any](ctx context.Context, observer Observer, log *Log, q EntryQue
 		parts[i] = make(chan scannedPart[T], 2)
 		readers.Go(func() { scan.readSpans(ctx, after+int64(i*entriesPerSpan), int64(len(parts)*entriesPerSpan), parts[i]) })
 	}
-	for span, visited := 0, 0; ; {
+	for span, visited, viewed := 0, 0, false; ; {
 		part, more := <-parts[span%len(parts)]
 		if ctx.Err() != nil {
 			return failed, ctx.Err()
-		} else if !more || part.err != nil {
+		} else if part.err != nil {
 			return failed, part.err
+		} else if !more {
+			// Given an empty message, Lacking names the paths that no earlier one had.
+			if lacking := q.selector.Lacking(&message.View{}); viewed && len(lacking) > 0 {
+				observer.NoteOnce("select reads " + strings.Join(lacking, " and ") + ", which none of the messages has: check the spelling, and whether it lies under .payload")
+			}
+			return failed, nil
 		}
+		viewed = viewed || part.viewed
 		for _, fault := range part.faults {
 			observer.Notef("%s", fault)
 		}
@@ -112,10 +122,16 @@ func (s logScan[T]) pick(ctx context.Context, entries []journal.LogEntry) (part 
 		if len(ids) > 0 && !ids[entry.Message.ID] && !ids[entryID(entry.ID)] {
 			continue
 		}
+		if text := s.query.Contains; text != "" && !message.MayContain(entry.Message, text) {
+			continue
+		}
 		if !selector.All() {
 			m := entry.Message
 			m.ID = entryID(entry.ID)
-			matches, fault := selector.Match(ctx, message.ViewOf(m))
+			view := message.ViewOf(m)
+			part.viewed = true
+			selector.Lacking(view) // It remembers the paths that it finds.
+			matches, fault := selector.Match(ctx, view)
 			if fault != nil {
 				part.faults = append(part.faults, fmt.Sprintf("entry %d is left out: %s", entry.ID, fault.Detail))
 			}

@@ -1,0 +1,110 @@
+package selection
+
+import (
+	"strings"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/internal/message/jsonscan"
+)
+
+// part is what a program can see of a value: the members that it names, or all of it if it is nil.
+// Most programs test a field or two, and decoding the rest of a message would be most of their cost.
+type part map[string]part
+
+// partOfView returns the part of the view that q reads. It is nil unless q is sure
+// to read nothing but plain paths into the body and the payload.
+func partOfView(q *gojq.Query) part {
+	seen := part{}
+	if !seen.addQuery(q) {
+		return nil
+	}
+	return seen
+}
+
+func (p part) addQuery(q *gojq.Query) (plain bool) {
+	switch {
+	case len(q.FuncDefs) > 0 || len(q.Patterns) > 0 || isAssignment(q.Op):
+		return false
+	case q.Term != nil:
+		return p.addTerm(q.Term)
+	case q.Left == nil || q.Right == nil:
+		return false
+	case q.Op == gojq.OpPipe: // The right side sees only what the left gave.
+		return p.addQuery(q.Left)
+	}
+	return p.addQuery(q.Left) && p.addQuery(q.Right)
+}
+
+func (p part) addTerm(t *gojq.Term) (plain bool) {
+	keys, known := path{keyOf(t.Index)}, true
+	for _, step := range t.SuffixList {
+		key := keyOf(step.Index)
+		if step.Index != nil && key == "" {
+			return false // The index may be computed from the view.
+		}
+		known = known && !step.Iter
+		if known && key != "" {
+			keys = append(keys, key)
+		}
+	}
+	switch t.Type {
+	case gojq.TermTypeNull, gojq.TermTypeTrue, gojq.TermTypeFalse, gojq.TermTypeNumber:
+		return true
+	case gojq.TermTypeString:
+		return len(t.Str.Queries) == 0
+	case gojq.TermTypeQuery:
+		return p.addQuery(t.Query)
+	case gojq.TermTypeIndex:
+		p.add(keys)
+		return keys[0] == "body" || keys[0] == "payload"
+	default:
+		return false
+	}
+}
+
+func (p part) add(keys path) {
+	inner, named := p[keys[0]]
+	switch {
+	case len(keys) == 1:
+		p[keys[0]] = nil
+	case !named:
+		p[keys[0]] = part{}
+		p[keys[0]].add(keys[1:])
+	case inner != nil:
+		inner.add(keys[1:])
+	}
+}
+
+// view is the jq view of v, with only this part filled in.
+func (p part) view(v *message.View) map[string]any {
+	fields := make(map[string]any, len(p))
+	if inner, named := p["body"]; named {
+		fields["body"] = inner.ofText(v.Message.Body, v.JSON)
+	}
+	if inner, named := p["payload"]; named {
+		fields["payload"] = inner.ofText(v.Payload(), v.PayloadIsJSON())
+	}
+	return fields
+}
+
+func (p part) ofText(text string, isJSON bool) any {
+	if !isJSON {
+		return text
+	}
+	return p.of(jsonscan.Value(strings.TrimSpace(text)))
+}
+
+func (p part) of(value jsonscan.Value) any {
+	if p == nil || !value.IsObject() {
+		return jsonscan.Decode(string(value))
+	}
+	members, object := value.Members(make(jsonscan.Members, 0, 8)), make(map[string]any, len(p))
+	for key, inner := range p {
+		if member := members.Get(key); member != "" {
+			object[key] = inner.of(member)
+		}
+	}
+	return object
+}

@@ -1,0 +1,38 @@
+package selection
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/redrive-sqs/redrive/internal/message"
+	"github.com/redrive-sqs/redrive/transport"
+)
+
+func TestAPartOfTheViewGivesWhatTheWholeDoes(t *testing.T) {
+	bodies := []string{
+		` {"a": {"b": 1, "c": [{"b": 2}], "b": 3}, "k": "a", "z": null} `, `{"a": "text"}`, `{"a": [1]}`, `[1]`, `12`, `text`, `{}`,
+		`{"detail-type":"Placed","source":"shop","detail":{"a":{"b":1}}}`,
+	}
+	for program, partial := range map[string]bool{
+		`.body.a.b == 3`: true, `.payload.a.b`: true, `.body.a.b + (.body.a | length)`: true, `(.body.a | length) + .body.a.b`: true,
+		`(.body.a).c`: true, `.body.a.c[].b`: true, `.body.a[]?`: true, `.body."a"["b"]? // "none"`: true, `.body | keys`: true, `.body.z, .body.y`: true,
+		`.body[.body.k]`: false, `.body.a.b == .redrives`: false, `.`: false, `.body.k as $k | .body[$k]`: false, `"\(.body.k)"`: false, `.body.a.c[0]`: false,
+	} {
+		g, err := CompileGroupBy(program, time.Now())
+		require.NoError(t, err)
+		whole, err := CompileGroupBy(program, g.now)
+		require.NoError(t, err)
+		whole.program.part = nil
+		assert.Equal(t, partial, g.program.part != nil, program)
+		for _, body := range bodies {
+			v := message.ViewOf(transport.Message{Body: body})
+			got, gotFault := g.Key(t.Context(), v)
+			want, wantFault := whole.Key(t.Context(), v)
+			assert.Equal(t, want, got, "%s on %s", program, body)
+			assert.Equal(t, wantFault, gotFault, "%s on %s", program, body)
+		}
+	}
+}
