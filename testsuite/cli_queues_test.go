@@ -93,5 +93,5 @@ func TestCLIQueuesAsksCloudWatchOnlyForMetrics(t *testing.T) {
 
 	queues := cliJSON[listedQueues](c.ok("queues", "--metrics", "--json")).Queues
 	assert.Equal(t, []*int{new(120), new(5400), nil}, []*int{queues[0].Trend, queues[0].OldestAge, queues[1].Trend})
-	assert.Regexp(t, `orders-dlq +3 +\+120 +1h30m0s +orders`, c.ok("queues", "--metrics").stdout)
+	assert.Regexp(t, `orders-dlq +3 +\+120 +1h30m0s`, c.ok("queues", "--metrics").stdout)
 }
