@@ -84,6 +84,9 @@ func startHeartbeat(ctx context.Context) (stop func()) {
 func retried(ctx context.Context) bool { return activity.GetInfo(ctx).Attempt > 1 }
 
 func (s steps) reserve(ctx context.Context, page wire.Page) (wire.Reserved, error) {
+	if err := s.YieldToScan(ctx, page.Run, callerOf(ctx)); err != nil {
+		return wire.Reserved{}, err
+	}
 	found, err := s.Reserve(ctx, page)
 	found.Lost = found.Lost || retried(ctx)
 	return found, err

@@ -11,22 +11,42 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
 
+	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/pipeline"
 	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
 func (s steps) open(ctx context.Context, job wire.Job) (wire.Opened, error) {
+	return s.Open(ctx, job, callerOf(ctx))
+}
+
+// callerOf is the workflow that the activity works for.
+func callerOf(ctx context.Context) pipeline.Caller {
 	info := activity.GetInfo(ctx)
-	caller := pipeline.Caller{Namespace: info.Namespace, WorkflowID: info.WorkflowExecution.ID, Cancel: cancelRun}
+	caller := pipeline.Caller{Namespace: info.Namespace, WorkflowID: info.WorkflowExecution.ID, Paused: paused, Cancel: cancelRun}
 	caller.Running = func(ctx context.Context, run *journal.Run) (bool, error) {
 		if run.Namespace == caller.Namespace && run.WorkflowID == caller.WorkflowID {
 			return false, nil // Only one workflow with this id is open, and that is the caller.
 		}
 		return running(ctx, run)
 	}
-	return s.Open(ctx, job, caller)
+	return caller
+}
+
+// paused reads the state that the run last recorded. A query would need the run's worker.
+func paused(ctx context.Context, run *journal.Run) (bool, error) {
+	described, err := activity.GetClient(ctx).WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+		Namespace: run.Namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: run.WorkflowID},
+	})
+	if err != nil {
+		return false, err
+	}
+	var memo wire.Memo
+	err = converter.GetDefaultDataConverter().FromPayload(described.GetWorkflowExecutionInfo().GetMemo().GetFields()[wire.MemoKey], &memo)
+	return memo.Progress.State == redrive.StatePaused, err
 }
 
 // running reports whether the run's chain of executions is still open.

@@ -52,6 +52,19 @@ func (e *AlreadyRunningError) Error() string {
 
 // Start begins a redrive, or returns an [*AlreadyRunningError].
 func (c *Client) Start(ctx context.Context, in redrive.Input) (*Run, error) {
+	return c.startAs(ctx, wire.WorkflowID(wire.KindRedrive, in.DLQ), in)
+}
+
+// StartScan begins a dry run or a snapshot under an id of its own, so that it can look at a
+// DLQ whose run is paused. It returns an [*AlreadyRunningError] if the DLQ has such a scan.
+func (c *Client) StartScan(ctx context.Context, in redrive.Input) (*Run, error) {
+	if !in.DryRun && !in.Snapshot {
+		return nil, errors.New("a scan sends nothing; set dry_run or snapshot")
+	}
+	return c.startAs(ctx, wire.ScanID(in.DLQ), in)
+}
+
+func (c *Client) startAs(ctx context.Context, id string, in redrive.Input) (*Run, error) {
 	if err := selection.ValidateRedrive(in); err != nil {
 		return nil, err
 	}
@@ -64,7 +77,7 @@ func (c *Client) Start(ctx context.Context, in redrive.Input) (*Run, error) {
 		verb = "Snapshot of"
 	}
 	return launch(ctx, c, startOptions{
-		workflowType: redrive.RedriveWorkflow, id: wire.WorkflowID(wire.KindRedrive, in.DLQ),
+		workflowType: redrive.RedriveWorkflow, id: id,
 		summary: verb + " " + arn.Name(in.DLQ), memo: wire.Memo{Source: in.DLQ, Target: in.ToQueue},
 	}, in)
 }

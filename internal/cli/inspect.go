@@ -34,14 +34,7 @@ only some be seen, the result is a sample and says so.`,
 }
 
 func inspect(ctx context.Context, e *env, in redrive.Input) error {
-	plan, err := e.service.Planner.Redrive(ctx, in, false)
-	if err != nil {
-		return err
-	}
-	run, err := plan.Start(ctx)
-	if err == nil {
-		err = follow(ctx, e, run)
-	}
+	run, err := e.service.Planner.Scan(ctx, in)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ failed, 4 cancelled, 130 interrupted.`,
 		},
 	}
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Redrive", queuesCommand(e), inspectCommand(e), startCommand(e), discardCommand(e))
+	addGroup(root, "Redrive", queuesCommand(e), inspectCommand(e), snapshotCommand(e), startCommand(e), discardCommand(e))
 	addGroup(root, "Watch and control a run",
 		statusCommand(e), pauseCommand(e), resumeCommand(e), cancelCommand(e), rateCommand(e), listCommand(e), reportCommand(e))
 	addGroup(root, "Record and replay", recordCommand(e), replayCommand(e), restoreCommand(e), logCommand(e), cursorCommand(e))

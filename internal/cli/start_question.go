@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -68,7 +67,7 @@ func targetFacts(ctx context.Context, plan *service.RedrivePlan) []fact {
 // printCount says what the redrive would do, by a dry run of it.
 func printCount(ctx context.Context, e *env, plan *service.RedrivePlan) error {
 	p, err := plan.Count(ctx)
-	if _, interrupted := errors.AsType[*service.InterruptedError](err); interrupted {
+	if ctx.Err() != nil {
 		return errRunInterrupted
 	} else if err != nil {
 		return err

@@ -159,17 +159,3 @@ func newClaimResult(p *Page, deliveries []Entry, found wire.Reserved, regained i
 	in.data, err = encodeStep(in.step)
 	return in, err
 }
-
-// Unmet returns the ids of the messages that the run has not received.
-func (j *Journal) Unmet(ctx context.Context, r *Run, ids []string) (unmet []string, err error) {
-	err = j.db.read(ctx, func(t *tx) error {
-		claims := t.claimsOf(r, ids)
-		for _, id := range ids {
-			if _, met := claims[id]; !met {
-				unmet = append(unmet, id)
-			}
-		}
-		return nil
-	})
-	return unmet, err
-}

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -53,7 +54,7 @@ func (j *Journal) CommitStaged(ctx context.Context, id int64, name string) (into
 			return err
 		}
 		into, err = t.logByID(into.ID, t.forUpdate)
-		if err != nil {
+		if err := cmp.Or(err, into.CheckTakesEntries()); err != nil {
 			return err
 		}
 		lastBefore := into.LastID

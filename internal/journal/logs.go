@@ -16,8 +16,9 @@ type Log struct {
 	// LastAt and TrimmedAt are when the entries LastID and TrimmedID were logged.
 	LastAt, TrimmedAt time.Time
 	Bytes             int64
-	// ExpiresAt is zero unless the log is temporary.
+	// ExpiresAt is zero for a log that stays until it is deleted.
 	ExpiresAt time.Time
+	Snapshot  Snapshot
 	Limits
 }
 
@@ -40,12 +41,14 @@ func (l Log) Room() int64 {
 	return l.MaxBytes - l.Bytes
 }
 
-const logColumns = `SELECT id, name, created_at, last_id, last_at, trimmed_id, trimmed_at, bytes, max_age, max_bytes, expires_at FROM logs `
+const logColumns = `SELECT id, name, created_at, last_id, last_at, trimmed_id, trimmed_at, bytes, max_age, max_bytes, expires_at,
+	snapshot_of, snapshot_total FROM logs `
 
 func (l *Log) fields() []any {
 	return []any{
 		&l.ID, &l.Name, storedTime{&l.CreatedAt}, &l.LastID, storedTime{&l.LastAt},
 		&l.TrimmedID, storedTime{&l.TrimmedAt}, &l.Bytes, &l.MaxAge, &l.MaxBytes, storedTime{&l.ExpiresAt},
+		&l.Snapshot.Of, &l.Snapshot.Total,
 	}
 }
 
@@ -127,11 +130,13 @@ func (j *Journal) trimBefore(ctx context.Context, id int64, before time.Time) (i
 	return j.trimThrough(ctx, id, through)
 }
 
-// ExpireLog trims the entries that are past the log's age limit, and deletes a temporary log whose
-// lease has lapsed. It runs with every write, so it skips the checkpoint of TrimLog, which would block writers.
+// ExpireLog trims the entries that are past the log's age limit, and deletes a log that has
+// expired. It runs with every write, so it skips the checkpoint of TrimLog, which would block writers.
 func (j *Journal) ExpireLog(ctx context.Context, l Log) (int64, error) {
-	if l.MaxAge == 0 {
-		return 0, j.deleteIfExpired(ctx, l)
+	if l.Expired() {
+		return 0, j.DeleteLog(ctx, l.ID)
+	} else if l.MaxAge == 0 {
+		return 0, nil
 	}
 	return j.trimBefore(ctx, l.ID, time.Now().Add(-l.MaxAge))
 }

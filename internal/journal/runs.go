@@ -22,8 +22,10 @@ type Run struct {
 	// No two open runs have the same Lock or the same Scope. A run sees the
 	// history of the earlier runs of its Scope.
 	Lock, Scope string
-	Spec        Spec
-	StartedAt   time.Time
+	// Scan marks a run that only looks at a queue. One scan may be open beside the run that has its Lock and Scope.
+	Scan      bool
+	Spec      Spec
+	StartedAt time.Time
 	// State is empty while the run is open.
 	State redrive.State
 }
@@ -43,6 +45,8 @@ type Spec struct {
 	ReadLog  int64 `json:"read_log,omitempty"`
 	WriteLog int64 `json:"write_log,omitempty"`
 	End      int64 `json:"end,omitempty"`
+	// ReadsSnapshot means that ReadLog is a snapshot, whose entries go by their SQS ids.
+	ReadsSnapshot bool `json:"reads_snapshot,omitempty"`
 }
 
 // cursor names the cursor that the run reads from, or is empty.
@@ -59,13 +63,13 @@ type BusyError struct{ Holder *Run }
 
 func (e *BusyError) Error() string { return "run " + e.Holder.WorkflowID + " is still open" }
 
-const runColumns = `SELECT id, name, namespace, workflow_id, lock_name, scope, spec, started_at, state FROM runs `
+const runColumns = `SELECT id, name, namespace, workflow_id, lock_name, scope, spec, started_at, state, is_scan = 1 FROM runs `
 
 func (t *tx) findRun(where string, args ...any) (*Run, error) {
 	var r Run
 	var spec []byte
 	if !t.query(runColumns+where+` LIMIT 1`, args...).into(
-		&r.ID, &r.Name, &r.Namespace, &r.WorkflowID, &r.Lock, &r.Scope, &spec, storedTime{&r.StartedAt}, &r.State) {
+		&r.ID, &r.Name, &r.Namespace, &r.WorkflowID, &r.Lock, &r.Scope, &spec, storedTime{&r.StartedAt}, &r.State, &r.Scan) {
 		return nil, fmt.Errorf("the run %w in this journal", ErrNotFound)
 	}
 	return &r, json.Unmarshal(spec, &r.Spec)
@@ -89,9 +93,9 @@ func (j *Journal) OpenRun(ctx context.Context, r Run) (opened *Run, err error) {
 	}
 	leavesNoHistory := r.Spec.Job.Options.DryRun || r.KeepsOriginals()
 	err = j.db.write(ctx, func(t *tx) error {
-		t.exec(`INSERT INTO runs (name, namespace, workflow_id, lock_name, scope, spec, started_at, in_history)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-			r.Name, r.Namespace, r.WorkflowID, r.Lock, r.Scope, string(spec), millis(r.StartedAt), bit(leavesNoHistory))
+		t.exec(`INSERT INTO runs (name, namespace, workflow_id, lock_name, scope, spec, started_at, in_history, is_scan)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+			r.Name, r.Namespace, r.WorkflowID, r.Lock, r.Scope, string(spec), millis(r.StartedAt), bit(leavesNoHistory), bit(r.Scan))
 		opened, err = t.findRun(`WHERE name = ?`, r.Name)
 		if err == nil {
 			return nil
@@ -106,7 +110,19 @@ func (j *Journal) OpenRun(ctx context.Context, r Run) (opened *Run, err error) {
 }
 
 func (t *tx) holderOf(r Run) (*Run, error) {
-	return t.findRun(`WHERE ended_at = 0 AND (lock_name = ? OR scope = ?) AND name <> ?`, r.Lock, r.Scope, r.Name)
+	return t.findRun(`WHERE ended_at = 0 AND (lock_name = ? OR scope = ?) AND is_scan = ? AND name <> ?`, r.Lock, r.Scope, bit(r.Scan), r.Name)
+}
+
+// OpenOn returns the open scan of a queue, or with scan false its other open run. It is nil if there is none.
+func (j *Journal) OpenOn(ctx context.Context, queue string, scan bool) (r *Run, err error) {
+	err = j.db.read(ctx, func(t *tx) error {
+		r, err = t.findRun(`WHERE ended_at = 0 AND scope = ? AND is_scan = ?`, queue, bit(scan))
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+	return r, err
 }
 
 // CheckFree returns the [*BusyError] that OpenRun would, and stores nothing.

@@ -12,18 +12,17 @@ import (
 const TemporaryLogLease = time.Hour
 
 // Temporary reports whether the log serves one command, and expires if that dies.
-func (l Log) Temporary() bool { return !l.ExpiresAt.IsZero() }
+func (l Log) Temporary() bool { return !l.ExpiresAt.IsZero() && !l.IsSnapshot() }
+
+// Expired reports whether the log is due to be deleted.
+func (l Log) Expired() bool { return !l.ExpiresAt.IsZero() && !time.Now().Before(l.ExpiresAt) }
 
 // CreateTemporaryLog makes a log whose name begins with purpose. It first deletes those that have expired.
 func (j *Journal) CreateTemporaryLog(ctx context.Context, purpose string) (l Log, err error) {
-	logs, err := j.Logs(ctx)
-	for i := 0; err == nil && i < len(logs); i++ {
-		err = j.deleteIfExpired(ctx, logs[i])
-	}
-	if err != nil {
+	if err := j.DeleteExpiredLogs(ctx); err != nil {
 		return l, err
 	}
-	name, now := purpose+"-"+strings.ToLower(rand.Text()[:12]), time.Now()
+	name, now := temporaryName(purpose), time.Now()
 	err = j.db.write(ctx, func(t *tx) error {
 		t.exec(`INSERT INTO logs (name, created_at, expires_at) VALUES (?, ?, ?)`, name, millis(now), millis(now.Add(TemporaryLogLease)))
 		l, err = t.logNamed(name)
@@ -35,7 +34,7 @@ func (j *Journal) CreateTemporaryLog(ctx context.Context, purpose string) (l Log
 // RenewTemporaryLog begins the log's lease again.
 func (j *Journal) RenewTemporaryLog(ctx context.Context, id int64) error {
 	return j.db.write(ctx, func(t *tx) error {
-		t.exec(`UPDATE logs SET expires_at = ? WHERE id = ? AND expires_at > 0`, millis(time.Now().Add(TemporaryLogLease)), id)
+		t.exec(`UPDATE logs SET expires_at = ? WHERE id = ? AND expires_at > 0 AND snapshot_of = ''`, millis(time.Now().Add(TemporaryLogLease)), id)
 		return nil
 	})
 }
@@ -52,9 +51,18 @@ func (j *Journal) DeleteTemporaryLog(ctx context.Context, id int64) error {
 	return err
 }
 
-func (j *Journal) deleteIfExpired(ctx context.Context, l Log) error {
-	if !l.Temporary() || time.Now().Before(l.ExpiresAt) {
-		return nil
+// DeleteExpiredLogs deletes the snapshots and temporary logs whose time is up.
+func (j *Journal) DeleteExpiredLogs(ctx context.Context) error {
+	logs, err := j.Logs(ctx)
+	for i := 0; err == nil && i < len(logs); i++ {
+		if logs[i].Expired() {
+			err = j.DeleteLog(ctx, logs[i].ID)
+		}
 	}
-	return j.DeleteTemporaryLog(ctx, l.ID)
+	if errors.Is(err, ErrNotFound) {
+		return nil // Another process is at it.
+	}
+	return err
 }
+
+func temporaryName(purpose string) string { return purpose + "-" + strings.ToLower(rand.Text()[:12]) }

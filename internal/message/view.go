@@ -5,6 +5,7 @@ package message
 import (
 	"cmp"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/redrive-sqs/redrive/internal/message/babel"
@@ -20,6 +21,8 @@ import (
 type View struct {
 	Message                   transport.Message
 	Shape, Job, Reason, Error string
+	// OtherID is the second id by which an entry of a log can be picked.
+	OtherID string
 	// Origin is a queue's name, URL or ARN, something that is no queue, or "".
 	Origin string
 	// Guessed is true when Origin came from [View.GuessOrigin].
@@ -52,6 +55,15 @@ type View struct {
 	scanErr error
 	// payload is nil until it is first asked for.
 	payload *unwrapped
+}
+
+// NameAsEntry gives the view both ids of a log's entry. In a snapshot the message goes
+// by its SQS id, as it does in the DLQ, and in any other log by the entry's number.
+func (v *View) NameAsEntry(number int64, sqsID string, inSnapshot bool) {
+	v.Message.ID, v.OtherID = strconv.FormatInt(number, 10), sqsID
+	if inSnapshot {
+		v.Message.ID, v.OtherID = v.OtherID, v.Message.ID
+	}
 }
 
 // ViewOf describes a message.

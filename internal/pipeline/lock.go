@@ -28,6 +28,8 @@ func (e *Engine) whenFree(ctx context.Context, run journal.Run, caller Caller, t
 			if err := e.Journal.CloseRun(ctx, holder, redrive.StateFailed); err != nil {
 				return err
 			}
+		case run.Scan && !isPaused(ctx, caller, holder):
+			return waitForScan(holder)
 		case run.Spec.Job.Replace && holder.Lock == run.Lock:
 			if err := caller.Cancel(ctx, holder); err != nil {
 				return fmt.Errorf("cancel the run %s: %w", holder.WorkflowID, err)

@@ -18,6 +18,8 @@ type Caller struct {
 	Namespace, WorkflowID string
 	// Running reports whether another run's workflow is still going.
 	Running func(context.Context, *journal.Run) (bool, error)
+	// Paused reports whether that run has come to rest, and so hides no message.
+	Paused func(context.Context, *journal.Run) (bool, error)
 	// Cancel asks another run's workflow to end.
 	Cancel func(context.Context, *journal.Run) error
 }
@@ -61,6 +63,9 @@ func (e *Engine) begin(ctx context.Context, job wire.Job, caller Caller) (*journ
 		}
 	}
 	err = e.openSource(ctx, &run, role, rules, caller)
+	if err == nil && run.Scan {
+		err = e.admitScan(ctx, run, caller)
+	}
 	if err == nil && job.Options.Log != "" && !job.Options.DryRun {
 		err = e.ensureLog(ctx, &run.Spec)
 	}
@@ -106,6 +111,9 @@ func (e *Engine) ensureLog(ctx context.Context, spec *journal.Spec) error {
 	if err != nil {
 		return err
 	}
+	if err := e.claimLog(ctx, log, spec); err != nil {
+		return err
+	}
 	limits := log.Limits
 	if spec.Job.LogMaxAge > 0 {
 		limits.MaxAge = spec.Job.LogMaxAge
@@ -120,6 +128,22 @@ func (e *Engine) ensureLog(ctx context.Context, spec *journal.Spec) error {
 	return e.Journal.LimitLog(ctx, log.ID, limits)
 }
 
+// claimLog keeps snapshots and other logs apart, since only a snapshot expires.
+func (e *Engine) claimLog(ctx context.Context, log journal.Log, spec *journal.Spec) error {
+	switch {
+	case !spec.Job.Options.Snapshot:
+		if err := log.CheckTakesEntries(); err != nil {
+			return invalid(err)
+		}
+	case log.LastID > 0:
+		return invalidf("the log %q holds entries, and a snapshot needs a log of its own; name another", log.Name)
+	case !log.Temporary():
+		_, err := e.Journal.KeepSnapshot(ctx, log.ID, log.Name, journal.Snapshot{Of: spec.Source.ARN}, time.Now().Add(journal.SnapshotLife))
+		return err
+	}
+	return nil
+}
+
 // Finish ends a run in the journal.
 func (e *Engine) Finish(ctx context.Context, c wire.Closing) (closed wire.Closed, err error) {
 	run, err := e.Journal.Run(ctx, c.Run)
@@ -129,7 +153,8 @@ func (e *Engine) Finish(ctx context.Context, c wire.Closing) (closed wire.Closed
 		return closed, err
 	}
 	if job := run.Spec.Job; job.Cursor == "" {
-		if closed.UnmatchedIDs, err = e.Journal.Unmet(ctx, run, job.Options.IDs); err != nil {
+		closed.UnmatchedIDs, err = e.Journal.Unmet(ctx, run, job.Options.IDs)
+		if err != nil {
 			return closed, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/selection/when"
 	"github.com/redrive-sqs/redrive/internal/wire"
@@ -21,6 +22,10 @@ func (e *Engine) openLogSource(ctx context.Context, run *journal.Run, caller Cal
 		return invalid(err)
 	} else if err != nil {
 		return err
+	}
+	if log.IsSnapshot() && (job.Restore || spec.Target.ARN == "") && !job.Options.DryRun {
+		return invalidf("the log %q is a snapshot, and its messages were left in %s, so they would be sent twice\n"+
+			"`redrive start %[2]s` sends them home, and `redrive replay %[1]s --to TARGET` sends copies elsewhere", log.Name, arn.Name(log.Snapshot.Of))
 	}
 	run.Lock, run.Scope = "replay into "+spec.Target.ARN, run.Name
 	if job.Restore {
@@ -50,7 +55,7 @@ func (e *Engine) openLogSource(ctx context.Context, run *journal.Run, caller Cal
 	if err != nil {
 		return err
 	}
-	spec.ReadLog, spec.End = log.ID, log.LastID
+	spec.ReadLog, spec.End, spec.ReadsSnapshot = log.ID, log.LastID, log.IsSnapshot()
 	// With no target of its own, any entry may be for a FIFO queue.
 	spec.Opened.Source, spec.Opened.Place, spec.Opened.Ordered = log.Name, place, spec.Target.FIFO || spec.Target.ARN == ""
 	spec.Opened.Total = int(max(0, log.LastID-place.After))

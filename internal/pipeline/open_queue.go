@@ -56,6 +56,7 @@ func openQueueSource(ctx context.Context, run *journal.Run, scan queueScan) erro
 		}
 	}
 	run.Lock, run.Scope, spec.Source = source.ARN, source.ARN, source
+	run.Scan = options.DryRun || options.Snapshot
 	spec.Opened.Source, spec.Opened.Total, spec.Opened.Ordered = source.ARN, source.Depth(), source.FIFO
 	if source.FIFO && options.RequeueSkipped && !options.DryRun {
 		spec.Opened.Note = wire.RequeueWarning

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -79,11 +78,10 @@ func (pl *planner) complete(ctx context.Context, plan journal.Plan, e *journal.E
 }
 
 func (pl *planner) viewOf(e *journal.Entry) *message.View {
-	m := e.Message
+	v := message.ViewOf(e.Message)
 	if e.LogID != 0 {
-		m.ID = strconv.FormatInt(e.LogID, 10)
+		v.NameAsEntry(e.LogID, e.OriginalID, pl.run.Spec.ReadsSnapshot)
 	}
-	v := message.ViewOf(m)
 	v.OriginFromQueueName(pl.run.Spec.Source.Name)
 	v.GuessOrigin(pl.run.Spec.OnlySource)
 	if target := pl.run.Spec.Target.ARN; target != "" {

@@ -128,7 +128,7 @@ func (s *Selector) filterIDs(ids []string) {
 	for _, id := range ids {
 		wanted[id] = true
 	}
-	s.filter(func(v *message.View) bool { return wanted[v.Message.ID] })
+	s.filter(func(v *message.View) bool { return wanted[v.Message.ID] || (v.OtherID != "" && wanted[v.OtherID]) })
 }
 
 func (s *Selector) filterTimes(sinceText, untilText string) error {

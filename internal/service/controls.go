@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
 // settleTimeout covers finding that the run's worker is dead, and settling its pages.
@@ -62,6 +63,9 @@ func (c Controls) Resume(ctx context.Context) (err error) {
 	}
 	if locked {
 		err = checkCanRun(ctx, run)
+	}
+	if err == nil && !wire.IsScanID(run.ID()) {
+		err = endAbandonedScan(ctx, run.conn, run.Status.Source)
 	}
 	if err == nil {
 		err = call(ctx, run.handle.Resume)

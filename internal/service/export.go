@@ -51,6 +51,7 @@ func (ls Logs) Export(ctx context.Context, r ExportRequest, w io.Writer) (result
 		if err != nil {
 			return result, err
 		}
+		ls.conn.observer.NoteOnce(log.Shortfall())
 		return ls.writeLines(ctx, log, r.Query, redactor, w)
 	}
 	in := redrive.Input{DLQ: r.Source, Options: redrive.Options{

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/message"
 )
@@ -85,6 +86,14 @@ func scanLog[T any](ctx context.Context, observer Observer, log *Log, q EntryQue
 	}
 }
 
+// viewOf is an entry as a run on its DLQ would see it.
+func (l *Log) viewOf(entry journal.LogEntry) *message.View {
+	view := message.ViewOf(entry.Message)
+	view.NameAsEntry(entry.ID, entry.Message.ID, l.stored.IsSnapshot())
+	view.OriginFromQueueName(arn.Name(entry.Queue))
+	return view
+}
+
 // start returns the id after which the query begins.
 func (q *EntryQuery) start(ctx context.Context, log *Log) (int64, error) {
 	if last := log.stored.LastID; q.after > last {
@@ -126,9 +135,7 @@ func (s logScan[T]) pick(ctx context.Context, entries []journal.LogEntry) (part 
 			continue
 		}
 		if !selector.All() {
-			m := entry.Message
-			m.ID = entryID(entry.ID)
-			view := message.ViewOf(m)
+			view := s.log.viewOf(entry)
 			part.viewed = true
 			selector.Lacking(view) // It remembers the paths that it finds.
 			matches, fault := selector.Match(ctx, view)

@@ -8,7 +8,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/journal"
 )
 
@@ -26,8 +29,12 @@ type Log struct {
 	LastAt    time.Time        `json:"last_logged_at,omitzero"`
 	MaxAge    redrive.Duration `json:"max_age,omitempty"`
 	MaxBytes  int64            `json:"max_bytes,omitempty"`
-	// ExpiresAt is set for the temporary log of an export or an import.
+	// ExpiresAt is when a snapshot, or the temporary log of a command, is deleted.
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// SnapshotOf is the ARN of the DLQ that the log is a copy of.
+	SnapshotOf string `json:"snapshot_of,omitempty"`
+	// EstimatedTotal is about how many messages that DLQ held, if the snapshot could not see them all.
+	EstimatedTotal int `json:"estimated_total,omitempty"`
 
 	journal *journal.Journal
 	stored  journal.Log
@@ -38,7 +45,8 @@ func entryID(id int64) string { return strconv.FormatInt(id, 10) }
 func newLog(j *journal.Journal, stored journal.Log) *Log {
 	log := &Log{
 		Name: stored.Name, Entries: stored.Entries(), Bytes: stored.Bytes, CreatedAt: stored.CreatedAt.UTC(),
-		MaxAge: redrive.Duration(stored.MaxAge), MaxBytes: stored.MaxBytes, ExpiresAt: stored.ExpiresAt.UTC(), journal: j, stored: stored,
+		MaxAge: redrive.Duration(stored.MaxAge), MaxBytes: stored.MaxBytes, ExpiresAt: stored.ExpiresAt.UTC(),
+		SnapshotOf: stored.Snapshot.Of, EstimatedTotal: stored.Snapshot.Total, journal: j, stored: stored,
 	}
 	if log.Entries > 0 {
 		log.FirstID, log.LastID, log.LastAt = entryID(stored.TrimmedID+1), entryID(stored.LastID), stored.LastAt.UTC()
@@ -54,6 +62,9 @@ func (ls Logs) Find(ctx context.Context, name string) (*Log, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if err := j.DeleteExpiredLogs(ctx); err != nil {
+		return nil, err
+	}
 	stored, err := j.Log(ctx, name)
 	return newLog(j, stored), err
 }
@@ -64,6 +75,9 @@ func (ls Logs) List(ctx context.Context) (logs []*Log, err error) {
 	if errors.Is(err, journal.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
+		return nil, err
+	}
+	if err := j.DeleteExpiredLogs(ctx); err != nil {
 		return nil, err
 	}
 	all, err := j.Logs(ctx)
@@ -94,6 +108,15 @@ func (ls Logs) Limit(ctx context.Context, name string, maxAge *redrive.Duration,
 	stored.MaxAge = time.Duration(valueOr(maxAge, redrive.Duration(stored.MaxAge)))
 	stored.MaxBytes = valueOr(maxBytes, stored.MaxBytes)
 	return newLog(j, stored), j.LimitLog(ctx, stored.ID, stored.Limits)
+}
+
+// Shortfall says that the log is a snapshot which could not see its whole DLQ. It is empty for any other.
+func (l *Log) Shortfall() string {
+	if l.EstimatedTotal == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the snapshot holds %s of about %s messages; `redrive record %s --log NAME --until-empty` drains a DLQ "+
+		"of any size into a log, from which `redrive replay NAME` sends them home", humanize.Comma(l.Entries), humanize.Comma(int64(l.EstimatedTotal)), arn.Name(l.SnapshotOf))
 }
 
 func valueOr[T any](value *T, otherwise T) T { return *cmp.Or(value, &otherwise) }

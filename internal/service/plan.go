@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/starter"
 )
 
@@ -33,7 +34,9 @@ type Plan struct {
 	detach                bool
 	// exclusive refuses to join a run that a live process has, and replace cancels the open run first.
 	exclusive, replace bool
-	start              func(context.Context, *starter.Client) (*starter.Run, error)
+	// queue is the ARN of the queue that the run receives from, if it does.
+	queue string
+	start func(context.Context, *starter.Client) (*starter.Run, error)
 }
 
 // Start starts the run, or joins the same one if it is open. Unless the plan is
@@ -52,6 +55,9 @@ func (p Plan) Start(ctx context.Context) (_ *Run, err error) {
 	}
 	if err == nil && p.replace {
 		err = p.cancelOpenRun(ctx)
+	}
+	if err == nil {
+		err = endAbandonedScan(ctx, c, p.queue)
 	}
 	// The lock is taken before the start, so that `serve` does not adopt the new run.
 	if err == nil && c.isEmbedded() && !p.detach {
@@ -76,6 +82,9 @@ func (p Plan) Start(ctx context.Context) (_ *Run, err error) {
 
 // join goes on with an open run, if it is the one that was asked for.
 func (p Plan) join(ctx context.Context, open *starter.AlreadyRunningError, locked bool) error {
+	if wire.IsScanID(p.workflowID) {
+		return errScanOpen
+	}
 	run, err := Runs{p.conn}.load(ctx, open.Run)
 	switch {
 	case err != nil:

@@ -33,7 +33,7 @@ func (p Planner) Record(ctx context.Context, in redrive.RecordInput, detach bool
 	}
 	in.Queue = queue.Ref
 	return &RecordPlan{Queue: queue, Plan: Plan{
-		conn: p.conn, workflowID: wire.WorkflowID(wire.KindRecord, in.Queue), journalID: in.JournalID, detach: detach,
+		conn: p.conn, workflowID: wire.WorkflowID(wire.KindRecord, in.Queue), queue: in.Queue, journalID: in.JournalID, detach: detach,
 		start: func(ctx context.Context, c *starter.Client) (*starter.Run, error) { return c.StartRecord(ctx, in) },
 	}}, nil
 }

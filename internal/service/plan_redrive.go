@@ -46,12 +46,16 @@ func (p Planner) Redrive(ctx context.Context, in redrive.Input, detach bool) (*R
 	if !in.DryRun && in.RequeueSkipped && isFIFO(in.DLQ) {
 		p.conn.observer.NoteOnce(wire.RequeueWarning)
 	}
-	return &RedrivePlan{planOf(p.conn, in, detach), in, dlq, target}, nil
+	plan := planOf(p.conn, in, detach)
+	if in.DryRun && hasPausedRun(ctx, p.conn, in) {
+		plan = scanPlanOf(p.conn, in, detach)
+	}
+	return &RedrivePlan{plan, in, dlq, target}, nil
 }
 
 func planOf(c *connection, in redrive.Input, detach bool) Plan {
 	return Plan{
-		conn: c, workflowID: wire.WorkflowID(wire.KindRedrive, in.DLQ), journalID: in.JournalID, detach: detach,
+		conn: c, workflowID: wire.WorkflowID(wire.KindRedrive, in.DLQ), queue: in.DLQ, journalID: in.JournalID, detach: detach,
 		start: func(ctx context.Context, c *starter.Client) (*starter.Run, error) { return c.Start(ctx, in) },
 	}
 }
@@ -105,7 +109,7 @@ func (p *RedrivePlan) checkDLQIsFree(ctx context.Context) error {
 	for _, run := range runs {
 		listed := run.Status
 		sameJournal := listed.JournalID != "" && (p.journalID == "" || p.journalID == listed.JournalID)
-		if listed.Source != p.DLQ.Ref || !sameJournal || run.ended() || listed.WorkflowType == redrive.SweepWorkflow {
+		if listed.Source != p.DLQ.Ref || !sameJournal || run.ended() || listed.WorkflowType == redrive.SweepWorkflow || wire.IsScanID(run.ID()) {
 			continue
 		}
 		if run.Reload(ctx) == nil && !run.ended() {
@@ -129,26 +133,14 @@ func (p *RedrivePlan) Sources(ctx context.Context) (sources []string, known bool
 // CanCount is false if a count would use up the receives that the DLQ's own redrive policy allows.
 func (p *RedrivePlan) CanCount() bool { return p.DLQ.DeadLetterARN == "" || p.Input.AcceptReceiveCount }
 
-// Count makes a dry run of the plan, and returns its result. If ctx ends it
-// cancels the dry run, which would otherwise keep the next start out.
+// Count makes a dry run of the plan, and returns its result.
 func (p *RedrivePlan) Count(ctx context.Context) (redrive.Progress, error) {
 	in := p.Input
 	in.DryRun = true
 	in.Rate, in.Ramp, in.MaxTargetDepth, in.CountLag, in.HaltOnBounce = 0, 0, 0, 0, 0
-	run, err := planOf(p.conn, in, p.detach).Start(ctx)
+	run, err := runScan(ctx, scanPlanOf(p.conn, in, p.detach))
 	if err != nil {
 		return redrive.Progress{}, err
 	}
-	defer run.Close()
-	err = run.Follow(ctx)
-	if _, interrupted := errors.AsType[*InterruptedError](err); interrupted {
-		p.conn.observer.Notef("Ending the count. Nothing was sent or deleted.")
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
-		defer cancel()
-		_ = run.handle.Cancel(ctx) // If this fails, the run has ended or the wait will time out.
-		if !awaitState(ctx, run, redrive.State.Ended) {
-			p.conn.observer.Notef("The count has not ended; `redrive cancel %s` ends it.", run.Name())
-		}
-	}
-	return run.Status.Progress, err
+	return run.Status.Progress, nil
 }

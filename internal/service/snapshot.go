@@ -1,23 +1,108 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/journal"
 )
 
-// withSnapshot copies what in selects into a temporary log, and calls use with that and the run's
-// result. It leaves no run open, even when ctx ends, since nobody would read the log.
+// SnapshotLife is how long a snapshot is kept by default.
+const SnapshotLife = redrive.Duration(journal.SnapshotLife)
+
+// SnapshotRequest says which messages of a DLQ to copy. Its Log is a new log, or an earlier snapshot of the same DLQ.
+type SnapshotRequest struct {
+	redrive.Input
+	// Keep is how long the snapshot stays. Zero keeps it until it is deleted.
+	Keep redrive.Duration
+}
+
+// Snapshot is the result of copying a DLQ.
+type Snapshot struct {
+	// Log is nil if the scan failed or was cancelled. An earlier snapshot then stays.
+	Log  *Log
+	Scan redrive.Progress
+}
+
+// Snapshot copies a DLQ into a log, and leaves the DLQ as it was. The log appears whole or not at all.
+func (ls Logs) Snapshot(ctx context.Context, r SnapshotRequest) (result Snapshot, err error) {
+	if r.Log == "" {
+		return result, invalidf("--log is missing; name the log to copy the DLQ into")
+	} else if r.Keep < 0 {
+		return result, invalidf("--keep is negative; give a duration such as 2d, or 0 to keep the snapshot until it is deleted")
+	}
+	scan, err := Planner(ls).planSnapshot(ctx, r.Input)
+	if err != nil {
+		return result, err
+	}
+	j, dlq := scan.journal, scan.in.DLQ
+	if earlier, err := ls.Find(ctx, r.Log); err == nil {
+		if err := earlier.stored.CheckReplaceable(dlq); err != nil {
+			return result, err
+		}
+	} else if !errors.Is(err, journal.ErrNotFound) {
+		return result, err
+	}
+	err = scan.run(ctx, func(log *Log, progress redrive.Progress) error {
+		result.Scan = progress
+		if !sawMessages(progress) {
+			return nil
+		}
+		about, expiresAt := journal.Snapshot{Of: dlq}, time.Time{}
+		if progress.State != redrive.StateCompleted || (r.Max > 0 && progress.Scanned < progress.EstimatedTotal) {
+			about.Total = max(progress.EstimatedTotal, progress.Scanned)
+		}
+		if r.Keep > 0 {
+			expiresAt = time.Now().Add(time.Duration(r.Keep))
+		}
+		kept, err := j.KeepSnapshot(ctx, log.stored.ID, r.Log, about, expiresAt)
+		result.Log = newLog(j, kept)
+		return err
+	})
+	return result, err
+}
+
+// LatestSnapshot returns the newest snapshot of the DLQ with that ARN, or nil.
+func (ls Logs) LatestSnapshot(ctx context.Context, dlq string) (*Log, error) {
+	j, err := ls.conn.journals.existing(ctx)
+	if errors.Is(err, journal.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	stored, found, err := j.LatestSnapshot(ctx, dlq)
+	if !found {
+		return nil, err
+	}
+	return newLog(j, stored), err
+}
+
+// withSnapshot copies what in selects into a temporary log, and calls use with that and the scan's result.
 func (p Planner) withSnapshot(ctx context.Context, in redrive.Input, use func(*Log, redrive.Progress) error) error {
-	c := p.conn
-	in.Snapshot, in.Log = true, "export" // The name is replaced once the input is known to be good.
-	plan, err := p.Redrive(ctx, in, false)
+	in.Log = "unnamed"
+	scan, err := p.planSnapshot(ctx, in)
 	if err != nil {
 		return err
+	}
+	return scan.run(ctx, use)
+}
+
+// snapshotPlan is a checked scan, and the journal that it writes to.
+type snapshotPlan struct {
+	conn    *connection
+	journal *journal.Journal
+	in      redrive.Input
+}
+
+func (p Planner) planSnapshot(ctx context.Context, in redrive.Input) (snapshotPlan, error) {
+	c := p.conn
+	in.Snapshot = true
+	plan, err := p.Redrive(ctx, in, false)
+	if err != nil {
+		return snapshotPlan{}, err
 	}
 	open := c.journals.create
 	if !c.isEmbedded() {
@@ -25,77 +110,31 @@ func (p Planner) withSnapshot(ctx context.Context, in redrive.Input, use func(*L
 	}
 	j, err := open(ctx)
 	if err != nil {
-		return fmt.Errorf("an export reads its messages from the journal: %w", err)
+		return snapshotPlan{}, fmt.Errorf("this reads the DLQ's messages from the workers' journal: %w", err)
 	} else if in.JournalID != "" && in.JournalID != j.ID() {
-		return invalidf("--journal-id is %s, but the journal at hand is %s; drop it, or give that journal's --journal or --state-dir", in.JournalID, j.ID())
+		return snapshotPlan{}, invalidf("--journal-id is %s, but the journal at hand is %s; drop it, or give that journal's --journal or --state-dir", in.JournalID, j.ID())
 	}
-	if err := endAbandonedSnapshot(ctx, j, plan); err != nil {
-		return err
-	}
-	return c.withTemporaryLog(ctx, j, "export", func(log journal.Log) error {
-		in = plan.Input
+	return snapshotPlan{c, j, plan.Input}, nil
+}
+
+// run scans into a temporary log, and calls use with it. The log is empty if the scan failed or was cancelled.
+func (p snapshotPlan) run(ctx context.Context, use func(*Log, redrive.Progress) error) error {
+	j, in := p.journal, p.in
+	return p.conn.withTemporaryLog(ctx, j, "scan", func(log journal.Log) error {
 		in.Log, in.JournalID = log.Name, j.ID()
-		progress, err := runOrCancel(ctx, planOf(c, in, false))
-		if err != nil {
-			return err
-		} else if progress.State == redrive.StateFailed || progress.State == redrive.StateCancelled {
-			return use(newLog(j, log), progress) // As it was created, it is empty.
+		run, err := runScan(ctx, scanPlanOf(p.conn, in, false))
+		if err == nil && sawMessages(run.Status.Progress) {
+			log, err = j.LogByID(ctx, log.ID)
 		}
-		log, err = j.LogByID(ctx, log.ID)
 		if err != nil {
 			return err
 		}
-		return use(newLog(j, log), progress)
+		log.Snapshot.Of = in.DLQ // Its entries go by their SQS ids.
+		return use(newLog(j, log), run.Status.Progress)
 	})
 }
 
-// runOrCancel follows a new run to its end, and cancels it if ctx ends first.
-func runOrCancel(ctx context.Context, plan Plan) (redrive.Progress, error) {
-	run, err := plan.Start(ctx)
-	if err != nil {
-		return redrive.Progress{}, err
-	}
-	defer run.Close()
-	err = run.Follow(ctx)
-	if err != nil {
-		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
-		defer cancel()
-		_ = run.handle.Cancel(ending) // If this fails, the run has ended or the wait will time out.
-		if !awaitState(ending, run, redrive.State.Ended) {
-			plan.conn.observer.Notef("The scan has not ended; `redrive cancel %s` ends it.", run.Name())
-		}
-		return redrive.Progress{}, cmp.Or(ctx.Err(), err)
-	}
-	return run.Status.Progress, nil
-}
-
-// endAbandonedSnapshot cancels the run, and deletes the log, that a killed export left on the plan's DLQ.
-func endAbandonedSnapshot(ctx context.Context, j *journal.Journal, plan *RedrivePlan) error {
-	c := plan.conn
-	if !c.isEmbedded() || c.neverStarted() {
-		return nil // On a cluster such a run ends by itself.
-	}
-	if err := c.connect(ctx); err != nil {
-		return err
-	}
-	run, err := Runs{c}.load(ctx, c.starter().Run(plan.workflowID))
-	if err != nil || !run.HasNoWorker() {
-		return nil //nolint:nilerr // There is no run to end, and the start reports whatever else is wrong.
-	}
-	stored, err := j.Run(ctx, run.Status.Run)
-	if errors.Is(err, journal.ErrNotFound) || (err == nil && !stored.Spec.Job.Options.Snapshot) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	log, err := j.LogByID(ctx, stored.Spec.WriteLog)
-	if err == nil && !log.Temporary() {
-		return nil
-	} else if err != nil && !errors.Is(err, journal.ErrNotFound) {
-		return err
-	}
-	if err := plan.cancelOpenRun(ctx); err != nil {
-		return err
-	}
-	return j.DeleteTemporaryLog(ctx, stored.Spec.WriteLog)
+// sawMessages reports whether a scan went as far as it could.
+func sawMessages(p redrive.Progress) bool {
+	return p.State == redrive.StateCompleted || p.State == redrive.StateIncomplete
 }

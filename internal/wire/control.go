@@ -52,6 +52,15 @@ func WorkflowID(kind Kind, queue string) string {
 	return id + "-" + hex.EncodeToString(sum[:3])
 }
 
+// scanKind begins the workflow id of a scan that stands apart from a queue's real run.
+const scanKind = "scan"
+
+// ScanID names the inspection, snapshot or export of a queue.
+func ScanID(queue string) string { return WorkflowID(scanKind, queue) }
+
+// IsScanID reports whether a workflow id is one that [ScanID] gives.
+func IsScanID(id string) bool { return strings.HasPrefix(id, scanKind+"-") }
+
 // Surveying asks which queues a sweep should visit.
 type Surveying struct {
 	Patterns []string `json:"patterns"`

@@ -1,0 +1,73 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redrive-sqs/redrive/internal/arn"
+)
+
+// SnapshotLife is how long a snapshot is kept by default, since it holds whole bodies.
+const SnapshotLife = 7 * 24 * time.Hour
+
+// Snapshot describes a log that is a copy of a DLQ at one time. It is zero for any other log.
+type Snapshot struct {
+	// Of is the DLQ's ARN.
+	Of string
+	// Total is about how many messages the DLQ held, if the scan could not see them all.
+	Total int
+}
+
+// IsSnapshot reports whether the log is a copy of a DLQ.
+func (l Log) IsSnapshot() bool { return l.Snapshot.Of != "" }
+
+// CheckTakesEntries refuses a snapshot, which would expire with what was added, perhaps its only copy.
+func (l Log) CheckTakesEntries() error {
+	if l.IsSnapshot() {
+		return fmt.Errorf("the log %q is a snapshot of %s, and nothing can be added to it; name another log", l.Name, arn.Name(l.Snapshot.Of))
+	}
+	return nil
+}
+
+// CheckReplaceable refuses a log that a new snapshot of the DLQ must not take the place of.
+func (l Log) CheckReplaceable(dlq string) error {
+	if l.Snapshot.Of != dlq {
+		return fmt.Errorf("the log %q exists, and is no snapshot of %s; name another log, or delete it with `redrive log delete %s`", l.Name, arn.Name(dlq), l.Name)
+	}
+	return nil
+}
+
+// KeepSnapshot makes the log with that id the snapshot of that name, in place of an earlier
+// snapshot of the same DLQ. A zero expiresAt keeps it until it is deleted.
+func (j *Journal) KeepSnapshot(ctx context.Context, id int64, name string, s Snapshot, expiresAt time.Time) (kept Log, err error) {
+	err = j.db.write(ctx, func(t *tx) error {
+		earlier, err := t.logNamed(name)
+		if !errors.Is(err, ErrNotFound) && earlier.ID != id {
+			if err := cmp.Or(err, earlier.CheckReplaceable(s.Of)); err != nil {
+				return err
+			}
+			// A large log takes many commits to delete, so here it only expires.
+			t.exec(`UPDATE logs SET name = ?, expires_at = 1, snapshot_of = '' WHERE id = ?`, temporaryName("replaced"), earlier.ID)
+		}
+		t.exec(`UPDATE logs SET name = ?, expires_at = ?, snapshot_of = ?, snapshot_total = ? WHERE id = ?`, name, millis(expiresAt), s.Of, s.Total, id)
+		kept, err = t.logByID(id, "")
+		return err
+	})
+	if err != nil {
+		return kept, err
+	}
+	return kept, j.DeleteExpiredLogs(ctx)
+}
+
+// LatestSnapshot returns the newest snapshot of a DLQ that has not expired.
+func (j *Journal) LatestSnapshot(ctx context.Context, dlq string) (l Log, found bool, err error) {
+	err = j.db.read(ctx, func(t *tx) error {
+		found = t.query(logColumns+`WHERE snapshot_of = ? AND (expires_at = 0 OR expires_at > ?) ORDER BY created_at DESC, id DESC LIMIT 1`,
+			dlq, millis(time.Now())).into(l.fields()...)
+		return nil
+	})
+	return l, found, err
+}
