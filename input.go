@@ -103,6 +103,7 @@ type Options struct {
 	// Log names a replay log that keeps each redriven message as it was.
 	Log string `json:"log,omitempty"`
 	// Snapshot copies the selected messages into Log, sends nothing, and leaves the DLQ as it was.
+	// With DryRun it also plans their redrive, as an inspection does.
 	Snapshot bool `json:"snapshot,omitempty"`
 
 	// RequeueSkipped sends skipped messages to the back of the DLQ, under new

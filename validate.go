@@ -144,7 +144,7 @@ func (o Options) check(p *problems) {
 		"discard sends nothing; drop to_queue, transform and the bypass options")
 	p.when(o.Discard && o.Dedupe != "", "dedupe with discard would delete one message of each key and keep its duplicates; drop one of them")
 	p.when(o.Snapshot && o.Log == "", "snapshot copies messages into a log; name it with log")
-	p.when(o.Snapshot && (o.Delivery != Delivery{} || o.Copy || o.Discard || o.RequeueSkipped),
+	p.when(o.Snapshot && (o.Delivery != Delivery{DryRun: o.DryRun} || o.Copy || o.Discard || o.RequeueSkipped),
 		"snapshot sends and deletes nothing; drop the options that say how")
 	if o.Log != "" {
 		p.name("log", o.Log)

@@ -2,30 +2,50 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/service"
+	"github.com/redrive-sqs/redrive/internal/triage"
 )
 
+// inspection is the arguments of inspect.
+type inspection struct {
+	redrive.Input
+	service.Evidence
+	all bool
+}
+
 func inspectCommand(e *env) *cobra.Command {
-	var in redrive.Input
+	var in inspection
 	command := &cobra.Command{
-		Use:   "inspect DLQ",
-		Short: "Show what is in a dead-letter queue",
-		Long: `Group a DLQ's messages by job, reason and error, and show when they failed and how
-soon they expire. This is a dry run: every message stays as it is. Where SQS lets
-only some be seen, the result is a sample and says so.`,
+		Use:   "inspect DLQ|log:NAME",
+		Short: "Show what is in a dead-letter queue or a log, and why it failed",
+		Long: `Group the messages by job, reason and error, or by structure where they carry no
+error, and show when they failed and what they hold. Every message stays as it
+is. Where SQS lets only some be seen, the result is a sample and says so. A log
+is read from the journal alone.`,
 		Example: `  redrive inspect orders-dlq
   redrive inspect orders-dlq --job ChargeCard --show 3
-  redrive inspect orders-dlq --group-by .payload.tenant --json`,
-		Args: takes("DLQ"),
+  redrive inspect orders-dlq --logs /aws/lambda/charge
+  redrive inspect log:incident --baseline log:healthy
+  redrive inspect log:incident --group-by .payload.tenant --json`,
+		Args: takes("DLQ|log:NAME"),
 		RunE: e.action(func(ctx context.Context, args []string) error {
-			in.DLQ, in.DryRun = args[0], true
-			return inspect(ctx, e, in)
+			if name, ofLog := strings.CutPrefix(args[0], "log:"); ofLog {
+				return in.ofLog(ctx, e, name)
+			}
+			in.DLQ = args[0]
+			return in.ofDLQ(ctx, e)
 		}),
 	}
+	flags := command.Flags()
+	flags.StringVar(&in.Baseline, "baseline", "", "rank what sets the messages apart from the healthy ones in this `log:NAME`")
+	flags.StringVar(&in.LogGroup, "logs", "", "look for a few messages of each group in this CloudWatch log `group`")
+	flags.BoolVar(&in.all, "all", false, "show everything, and not only what fits the terminal")
 	scanFlags(command, &in.Options)
 	sampleFlags(command, &in.Options)
 	executionFlags(command, &in.Execution)
@@ -33,27 +53,49 @@ only some be seen, the result is a sample and says so.`,
 	return command
 }
 
-func inspect(ctx context.Context, e *env, in redrive.Input) error {
-	run, err := e.service.Planner.Scan(ctx, in)
+func (in inspection) ofLog(ctx context.Context, e *env, name string) error {
+	if in.Execution != (redrive.Execution{}) || in.AcceptReceiveCount || in.ParkAfter != 0 || in.Predicate != "" {
+		return usagef("a log is read from the journal, with no run; drop the options that say how to scan a DLQ")
+	}
+	collectLessOften()
+	report, err := e.service.Logs.Analyze(ctx, name, service.Analysis{
+		Query: service.EntryQuery{Selection: in.Selection, Max: in.Max}, GroupBy: in.GroupBy, Show: in.Show, Evidence: in.Evidence,
+	})
 	if err != nil {
 		return err
 	}
-	if state := run.Status.Progress.State; state == redrive.StateFailed || state == redrive.StateCancelled {
-		return printOutcome(ctx, e, run, nil)
-	}
-	results, err := run.Results(ctx)
-	if err != nil {
-		return printCountsOnly(e, run, err)
-	}
-	found, err := results.Inspect(ctx)
+	return in.print(e, report)
+}
+
+func (in inspection) ofDLQ(ctx context.Context, e *env) error {
+	found, err := e.service.Planner.Inspect(ctx, in.Input, in.Evidence)
 	if err != nil {
 		return err
 	}
-	defer explainNoMatch(ctx, e, run)
-	if e.json {
-		return e.term.JSON(found)
+	if state := found.Run.Status.Progress.State; state == redrive.StateFailed || state == redrive.StateCancelled {
+		return printOutcome(ctx, e, found.Run, nil)
+	} else if found.CountsOnly != nil {
+		return printCountsOnly(e, found.Run, found.CountsOnly)
 	}
-	return found.WriteText(e.term.Out, e.term.Width())
+	defer explainNoMatch(ctx, e, found.Run)
+	return in.print(e, found.Report)
+}
+
+// print fails, after the report, if the logs that were asked for could not be searched.
+func (in inspection) print(e *env, report *triage.Report) (err error) {
+	e.term.ClearProgress()
+	switch width := e.term.Width(); {
+	case e.json:
+		err = e.term.JSON(report)
+	case width == 0 || in.all || in.Show > 0:
+		err = report.WriteText(e.term.Out, width)
+	default:
+		err = report.WriteScreen(e.term.Out, width, e.term.Height())
+	}
+	if err == nil && report.Logs != nil && report.Logs.Error != "" {
+		return fmt.Errorf("--logs: %s; check the group's name, the region and the rights (docs/iam.md)", report.Logs.Error)
+	}
+	return err
 }
 
 // dryRunDetails is what a dry run prints below its plan. It is nil for any other run.

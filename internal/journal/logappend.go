@@ -3,6 +3,8 @@ package journal
 import (
 	"crypto/sha256"
 	"time"
+
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 const fingerprintBytes = 16
@@ -44,6 +46,25 @@ func (t *tx) logPublished(p *Page) error {
 	}
 	t.appendEntries(&l, entries)
 	return nil
+}
+
+// logInspected appends to a dry run's log, if it has one, the messages that the closing page selected.
+func (t *tx) logInspected(p *Page) {
+	spec := &p.Run.Spec
+	if spec.WriteLog == 0 || !spec.Job.Options.DryRun {
+		return
+	}
+	var entries []newEntry
+	for i := range p.Entries {
+		e := &p.Entries[i]
+		if outcome, fault := e.outcome(); e.Claimed() && outcome != Unsettled && fault.Cause != cause.NotSelected {
+			entries = append(entries, newEntry{int64(e.Size()), fingerprintOf(spec.Source.ARN, e.Message.ID), encodeMessage(spec.Source.ARN, e.Message)})
+		}
+	}
+	// Once the log is deleted nobody waits for it, and the run must still end.
+	if l, err := t.logByID(spec.WriteLog, t.forUpdate); err == nil {
+		t.appendEntries(&l, entries)
+	}
 }
 
 // appendEntries adds the entries whose fingerprints are new to a log that the transaction has locked, and updates l.

@@ -161,6 +161,7 @@ func (t *tx) closePage(p *Page, result wire.Settled) error {
 		func(text string, args []any) { t.exec(text, args...) })
 	t.putDedupeKeys(p)
 	t.keepSamples(p)
+	t.logInspected(p)
 	t.moveCursor(p, result.Through)
 	stored, err := json.Marshal(result)
 	t.exec(`DELETE FROM steps WHERE run = ? AND page = ?`, p.Run.ID, p.Number)

@@ -76,7 +76,7 @@ func (e *Engine) chooseKind(run *journal.Run, role endpoint.Access, rules rules)
 		k.log = endpoint.NewLog(e.Journal, spec.WriteLog, options.Log)
 	}
 	switch {
-	case (options.Discard || options.Snapshot) && k.log != nil:
+	case (options.Discard || options.Snapshot && !options.DryRun) && k.log != nil:
 		k.sink = k.log
 	case options.Discard:
 		k.sink = endpoint.Bin{}

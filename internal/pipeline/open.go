@@ -66,7 +66,7 @@ func (e *Engine) begin(ctx context.Context, job wire.Job, caller Caller) (*journ
 	if err == nil && run.Scan {
 		err = e.admitScan(ctx, run, caller)
 	}
-	if err == nil && job.Options.Log != "" && !job.Options.DryRun {
+	if err == nil && job.Options.Log != "" && (!job.Options.DryRun || job.Options.Snapshot) {
 		err = e.ensureLog(ctx, &run.Spec)
 	}
 	if err != nil {

@@ -49,7 +49,7 @@ func (p Planner) Schedule(ctx context.Context, s starter.Schedule) (plan *Schedu
 
 // Compare pins the schedule to a journal, and compares it with the one that it would replace.
 func (p *SchedulePlan) Compare(ctx context.Context) (err error) {
-	p.Schedule.Sweep.JournalID, err = p.journalID(ctx, p.Schedule.Sweep.JournalID)
+	p.Schedule.Sweep.JournalID, err = p.conn.servingJournalID(ctx, p.Schedule.Sweep.JournalID)
 	if err != nil {
 		return err
 	}
@@ -128,30 +128,31 @@ func (p *SchedulePlan) withoutWorkQueues(ctx context.Context, matched, patterns 
 	return names
 }
 
-// journalID connects, and returns the id of the journal that is to serve the sweeps, if that is known.
-func (p *SchedulePlan) journalID(ctx context.Context, given string) (string, error) {
-	if p.conn.isEmbedded() {
-		if _, err := p.conn.connectToWork(ctx, given); err != nil {
+// servingJournalID returns the id of the journal that a run is to be pinned to: the one
+// given, or else the one at hand if workers serve it. It is empty if there is neither.
+func (c *connection) servingJournalID(ctx context.Context, given string) (string, error) {
+	if c.isEmbedded() {
+		if _, err := c.connectToWork(ctx, given); err != nil {
 			return "", err
 		}
 	}
 	if given != "" {
 		return given, nil
 	}
-	j, err := p.conn.journals.existing(ctx)
+	j, err := c.journals.existing(ctx)
 	switch {
 	case errors.Is(err, journal.ErrNotFound):
 		return "", nil
 	case err != nil:
 		return "", err
-	case p.conn.isEmbedded() || p.conn.JournalURL != "":
+	case c.isEmbedded() || c.JournalURL != "":
 		return j.ID(), nil
 	}
-	// A laptop's journal may be left over from an embedded run. Unless a worker polls for it, no sweep would start.
+	// A laptop's journal may be left over from an embedded run. Unless a worker polls for it, no run would start.
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	taskQueue := wire.JournalQueue(p.conn.TaskQueue, j.ID())
-	described, err := p.conn.temporal.DescribeTaskQueue(ctx, taskQueue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
+	taskQueue := wire.JournalQueue(c.TaskQueue, j.ID())
+	described, err := c.temporal.DescribeTaskQueue(ctx, taskQueue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
 	if err != nil {
 		return "", fmt.Errorf("describe the task queue %q: %w", taskQueue, err)
 	} else if len(described.GetPollers()) == 0 {

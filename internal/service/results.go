@@ -37,11 +37,6 @@ func (r *Run) Results(ctx context.Context) (*Results, error) {
 	return &Results{j, stored, r.Status.Progress}, nil
 }
 
-// Inspect groups the messages of a dry run that has ended.
-func (r *Results) Inspect(ctx context.Context) (*triage.Report, error) {
-	return triage.Build(ctx, r.journal, r.stored, r.progress)
-}
-
 // CommonValues gives the commonest values of the fields that the run's selection tested.
 func (r *Results) CommonValues(ctx context.Context) ([]triage.FieldValues, error) {
 	return triage.CommonValues(ctx, r.journal, r.stored)

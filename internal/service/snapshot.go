@@ -46,7 +46,8 @@ func (ls Logs) Snapshot(ctx context.Context, r SnapshotRequest) (result Snapshot
 	} else if !errors.Is(err, journal.ErrNotFound) {
 		return result, err
 	}
-	err = scan.run(ctx, func(log *Log, progress redrive.Progress) error {
+	err = scan.run(ctx, func(log *Log, run *Run) error {
+		progress := run.Status.Progress
 		result.Scan = progress
 		if !sawMessages(progress) {
 			return nil
@@ -87,7 +88,7 @@ func (p Planner) withSnapshot(ctx context.Context, in redrive.Input, use func(*L
 	if err != nil {
 		return err
 	}
-	return scan.run(ctx, use)
+	return scan.run(ctx, func(log *Log, run *Run) error { return use(log, run.Status.Progress) })
 }
 
 // snapshotPlan is a checked scan, and the journal that it writes to.
@@ -118,7 +119,7 @@ func (p Planner) planSnapshot(ctx context.Context, in redrive.Input) (snapshotPl
 }
 
 // run scans into a temporary log, and calls use with it. The log is empty if the scan failed or was cancelled.
-func (p snapshotPlan) run(ctx context.Context, use func(*Log, redrive.Progress) error) error {
+func (p snapshotPlan) run(ctx context.Context, use func(*Log, *Run) error) error {
 	j, in := p.journal, p.in
 	return p.conn.withTemporaryLog(ctx, j, "scan", func(log journal.Log) error {
 		in.Log, in.JournalID = log.Name, j.ID()
@@ -130,7 +131,7 @@ func (p snapshotPlan) run(ctx context.Context, use func(*Log, redrive.Progress) 
 			return err
 		}
 		log.Snapshot.Of = in.DLQ // Its entries go by their SQS ids.
-		return use(newLog(j, log), run.Status.Progress)
+		return use(newLog(j, log), run)
 	})
 }
 

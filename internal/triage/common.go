@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"time"
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/arn"
@@ -71,7 +70,7 @@ func (f field) commonValues(ctx context.Context, j *journal.Journal, run *journa
 	count := func() error {
 		result.Others = 0
 		return j.EachRow(ctx, run, func(row *journal.Row) error {
-			counter.addAs(groupKey{key: f.value(row)}, row, time.Time{})
+			counter.add(groupKey{key: f.value(row)}, nil)
 			result.Others++
 			return nil
 		})

@@ -8,26 +8,29 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redrive-sqs/redrive/internal/journal"
-	"github.com/redrive-sqs/redrive/internal/wire/cause"
+	"github.com/redrive-sqs/redrive/internal/triage/templates"
+	"github.com/redrive-sqs/redrive/internal/triage/traits"
 )
 
 const (
 	// maxCounted groups are in memory at once. Any group with more than this
 	// fraction of the messages is sure to be among them.
 	maxCounted = 5000
-	// A report lists this many groups. Those by error are fewer, because the
-	// select of each is tried on every row.
+	// A report lists this many groups. Those by error are fewer, because their selects are long.
 	maxListedByKey   = 1000
 	maxListedByError = 200
 )
 
 // Group is the messages that failed in one way, or that share a result of group_by.
 type Group struct {
-	// Job, Reason and Error, in which ids and numbers are folded, are empty under group_by.
+	// Job, Reason and Error are empty under group_by. Error is a template, with <n> and <*> where the errors vary.
 	Job    string `json:"job"`
 	Reason string `json:"reason"`
 	Error  string `json:"error"`
+	// Example is the start of the oldest message's error.
+	Example string `json:"example,omitempty"`
+	// Structure says how the payloads differ from those of other messages that have no error either.
+	Structure string `json:"structure,omitempty"`
 	// Key is the result of group_by. It is absent for the messages on which that failed.
 	Key json.RawMessage `json:"key,omitempty"`
 
@@ -41,8 +44,13 @@ type Group struct {
 	// Select picks the group, in place of the run's own select and beside its
 	// shorthands. It is empty when group_by failed.
 	Select string `json:"select"`
-	// AlsoSelects counts the messages of other groups that Select cannot tell from these.
+	// AlsoSelects is 0, since Select is exact. Scripts may read its key.
 	AlsoSelects int `json:"also_selects"`
+	// Logs is nil unless the group was looked up in a consumer's logs.
+	Logs *GroupLogs `json:"logs,omitempty"`
+
+	key     groupKey
+	lookups []Lookup
 }
 
 // Mark is one message, and when it failed.
@@ -51,25 +59,23 @@ type Mark struct {
 	FailedAt time.Time `json:"failed_at"`
 }
 
-func (g *Group) add(row *journal.Row, failedAt time.Time) {
-	if g.Count == 0 || failedAt.Before(g.Oldest.FailedAt) {
-		g.Oldest = Mark{idOf(row), failedAt}
-	}
-	if g.Count == 0 || !failedAt.Before(g.Newest.FailedAt) {
-		g.Newest = Mark{idOf(row), failedAt}
-	}
-	g.Count++
-	if row.Outcome == journal.Failed {
-		g.Failed++
-	} else if row.Details.Cause == cause.Parked {
-		g.Parked++
-	}
+func (m Mark) compare(other Mark) int {
+	return cmp.Or(m.FailedAt.Compare(other.FailedAt), len(m.ID)-len(other.ID), cmp.Compare(m.ID, other.ID))
 }
 
-// idOf leaves off the seek that the row of a log entry may carry.
-func idOf(row *journal.Row) string {
-	id, _, _ := strings.Cut(row.ID, "@")
-	return id
+func (g *Group) add(l *Letter, failedAt time.Time) {
+	mark := Mark{strings.Clone(l.View.Message.ID), failedAt}
+	if g.Count == 0 || mark.compare(g.Oldest) < 0 {
+		g.Oldest, g.Example = mark, strings.Clone(clip(l.View.Error))
+	}
+	if g.Count == 0 || mark.compare(g.Newest) > 0 {
+		g.Newest = mark
+	}
+	if l.failed {
+		g.Failed++
+	} else if l.parked {
+		g.Parked++
+	}
 }
 
 func total(groups []*Group) (messages int) {
@@ -79,10 +85,16 @@ func total(groups []*Group) (messages int) {
 	return messages
 }
 
-type groupKey struct{ job, reason, foldedError, key string }
+type groupKey struct {
+	job, reason string
+	template    *templates.Template
+	structure   *traits.Structure
+	// key is the result of group_by.
+	key string
+}
 
 // groupCounter finds the largest groups in bounded memory, by the method of
-// Misra and Gries. Once it has overflowed its counts are too low, and the rows
+// Misra and Gries. Once it has overflowed its counts are too low, and the messages
 // must be added again after beginRecount.
 type groupCounter struct {
 	byKey                  bool
@@ -94,20 +106,17 @@ func newGroupCounter(byKey bool) *groupCounter {
 	return &groupCounter{byKey: byKey, groups: map[groupKey]*Group{}}
 }
 
-func (c *groupCounter) add(row *journal.Row, failedAt time.Time) {
-	key := groupKey{job: row.Job, reason: row.Details.Reason, foldedError: row.Details.FoldedError}
-	if c.byKey {
-		key = groupKey{key: row.Details.Group}
-	}
-	c.addAs(key, row, failedAt)
-}
-
-func (c *groupCounter) addAs(key groupKey, row *journal.Row, failedAt time.Time) {
+// add counts a message. describe, unless it is nil, adds the rest to its group, before the count.
+func (c *groupCounter) add(key groupKey, describe func(*Group)) {
 	if c.groups[key] == nil && len(c.groups) < maxCounted {
+		key.job, key.reason = strings.Clone(key.job), strings.Clone(key.reason) // They must not keep a body alive.
 		c.begin(key)
 	}
 	if g := c.groups[key]; g != nil {
-		g.add(row, failedAt)
+		if describe != nil {
+			describe(g)
+		}
+		g.Count++
 	} else if !c.recounting {
 		c.overflowed = true
 		maps.DeleteFunc(c.groups, func(_ groupKey, g *Group) bool {
@@ -118,7 +127,7 @@ func (c *groupCounter) addAs(key groupKey, row *journal.Row, failedAt time.Time)
 }
 
 func (c *groupCounter) begin(key groupKey) {
-	c.groups[key] = &Group{Job: key.job, Reason: key.reason, Error: key.foldedError, Key: json.RawMessage(key.key)}
+	c.groups[key] = &Group{Job: key.job, Reason: key.reason, Key: json.RawMessage(key.key), key: key}
 }
 
 func (c *groupCounter) beginRecount() {
@@ -131,7 +140,7 @@ func (c *groupCounter) beginRecount() {
 func (c *groupCounter) largest() []*Group {
 	groups := slices.AppendSeq([]*Group{}, maps.Values(c.groups))
 	slices.SortFunc(groups, func(a, b *Group) int {
-		return cmp.Or(b.Count-a.Count, a.Oldest.FailedAt.Compare(b.Oldest.FailedAt), cmp.Compare(a.Oldest.ID, b.Oldest.ID))
+		return cmp.Or(b.Count-a.Count, a.Oldest.compare(b.Oldest), cmp.Compare(a.key.key, b.key.key))
 	})
 	if c.byKey {
 		return groups[:min(len(groups), maxListedByKey)]

@@ -57,6 +57,7 @@ func inspect(t *testing.T, options redrive.Options, messages ...transport.Messag
 		assert.NoError(t, j.Close())
 	})
 
+	options.Snapshot, options.Log = true, "inspected"
 	options.DryRun, options.Concurrency, options.Lease = true, 32, redrive.Duration(time.Minute)
 	_, err = engine.Open(ctx, wire.Job{Kind: wire.KindRedrive, Run: "run", Source: "dlq", Options: options}, pipeline.Caller{})
 	require.NoError(t, err)
@@ -81,9 +82,41 @@ func inspect(t *testing.T, options redrive.Options, messages ...transport.Messag
 
 	run, err := j.Run(ctx, "run")
 	require.NoError(t, err)
-	report, err := Build(ctx, j, run, progress)
+	log, err := j.Log(ctx, options.Log)
+	require.NoError(t, err)
+	var logged []transport.Message
+	for int64(len(logged)) < log.LastID {
+		entries, err := j.ReadLog(ctx, log.ID, int64(len(logged)), log.LastID, 1<<20)
+		require.NoError(t, err)
+		for _, entry := range entries {
+			logged = append(logged, entry.Message)
+		}
+	}
+	report, err := OfDryRun(ctx, j, run, progress, Input{Letters: lettersOf(logged)})
 	require.NoError(t, err)
 	return dryRun{report, j, run, messages}
+}
+
+func lettersOf(messages []transport.Message) Letters {
+	return func(visit func(*Letter)) error {
+		for _, m := range messages {
+			visit(&Letter{View: message.ViewOf(m), SQSID: m.ID})
+		}
+		return nil
+	}
+}
+
+// analyze reports messages as those of a log, against a baseline if there is one.
+func analyze(t *testing.T, messages, baseline []transport.Message) dryRun {
+	t.Helper()
+	in := Input{Letters: lettersOf(messages)}
+	if baseline != nil {
+		in.Baseline, in.BaselineName = lettersOf(baseline), "log:healthy"
+	}
+	report, err := OfLog("log:dead", redrive.Options{}, in)
+	require.NoError(t, err)
+	report.SetScanned(len(messages), 0, len(messages))
+	return dryRun{Report: report, messages: messages}
 }
 
 func (d dryRun) text(t *testing.T) string {

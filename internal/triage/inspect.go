@@ -1,20 +1,16 @@
-// Package triage answers "what is in this queue?" from the rows of a dry run.
+// Package triage answers "what is in this queue, and why?" for a dry run or a log.
 package triage
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/arn"
-	"github.com/redrive-sqs/redrive/internal/journal"
+	"github.com/redrive-sqs/redrive/internal/triage/traits"
+	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
-// Report describes the messages that a dry run selected. Its texts come from
+// Report describes the messages that a dry run, or a query of a log, selected. Its texts come from
 // messages, so print its JSON through package safetext.
 type Report struct {
 	redrive.Progress
@@ -41,7 +37,17 @@ type Report struct {
 	Expiry   *Expiry   `json:"expiry"`
 	Messages []Message `json:"messages"`
 
+	// Profile describes the commonest fields of the payloads and attributes.
+	Profile []traits.Field `json:"profile"`
+	// Traits set the messages apart from those of the log Baseline, the strongest first.
+	Baseline string         `json:"baseline,omitempty"`
+	Traits   []traits.Trait `json:"traits"`
+	// Logs is nil unless a consumer's logs were searched.
+	Logs *LogSearch `json:"logs,omitempty"`
+
 	options redrive.Options
+	// planned is set for a dry run, which knows where each message would go.
+	planned bool
 	now     time.Time
 }
 
@@ -63,109 +69,23 @@ type Expiry struct {
 	WithinADay int       `json:"within_a_day"`
 }
 
-// rows visits the selected rows from the first, each time that it is called.
-type rows func(visit func(*journal.Row)) error
-
-// Build describes a dry run that has ended. Its memory does not grow with the run.
-func Build(ctx context.Context, j *journal.Journal, run *journal.Run, progress redrive.Progress) (*Report, error) {
-	r := newReport(run, progress)
-	each := func(visit func(*journal.Row)) error {
-		return j.EachRow(ctx, run, func(row *journal.Row) error {
-			if row.Details.Cause != cause.NotSelected {
-				visit(row)
-			}
-			return nil
-		})
-	}
-	err := r.fill(each, run.Spec.Source.Retention)
-	if err == nil {
-		r.Messages, err = samples(ctx, j, run)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the dry run from the journal: %w", err)
-	}
-	return r, nil
-}
-
-func newReport(run *journal.Run, progress redrive.Progress) *Report {
-	options := run.Spec.Job.Options
-	held := max(run.Spec.Opened.Total, progress.Scanned)
-	limited := options.Max > 0 && progress.Scanned >= options.Max || options.MaxRedriven > 0 && progress.Planned >= options.MaxRedriven
+func newReport(source string, options redrive.Options) *Report {
 	return &Report{
-		Progress: progress, Source: cmp.Or(run.Spec.Source.Name, arn.Name(run.Spec.Job.Source)),
-		Sample: progress.State != redrive.StateCompleted || limited && progress.Scanned < held, SourceTotal: held,
-		Problems: []Problem{}, Shapes: map[string]int{}, Redrives: map[int]int{},
-		options: options, now: time.Now(),
+		Source: source, Problems: []Problem{}, Shapes: map[string]int{}, Redrives: map[int]int{},
+		Messages: []Message{}, Traits: []traits.Trait{}, options: options, now: time.Now(),
 	}
 }
 
-func (r *Report) fill(each rows, retention time.Duration) error {
-	counter := newGroupCounter(r.options.GroupBy != "")
-	var whole Group
-	err := each(func(row *journal.Row) {
-		at := r.failedAt(row)
-		counter.add(row, at)
-		whole.add(row, at)
-		r.count(row)
-		r.expire(row.Details.SentAt, retention)
-	})
-	if err == nil && counter.overflowed {
-		counter.beginRecount()
-		err = each(func(row *journal.Row) { counter.add(row, r.failedAt(row)) })
-	}
-	if err != nil {
-		return err
-	}
-	r.Selected, r.Parked, r.Groups = whole.Count, whole.Parked, counter.largest()
-	r.Unlisted = r.Selected - total(r.Groups)
-	slices.SortStableFunc(r.Problems, func(a, b Problem) int { return b.Count - a.Count })
-
-	r.Timeline = newTimeline(whole.Oldest.FailedAt, whole.Newest.FailedAt)
-	selects := newSelects(r.Groups, r.options)
-	err = each(func(row *journal.Row) {
-		r.Timeline.add(r.failedAt(row))
-		selects.try(row)
-	})
-	selects.finish()
-	return err
+// OfLog describes messages of a log. Of the options, it reads the selection, GroupBy and Show.
+// Call [Report.SetScanned] next.
+func OfLog(name string, options redrive.Options, in Input) (*Report, error) {
+	r := newReport(name, options)
+	return r, r.analyze(in)
 }
 
-// failedAt falls back on the send time when a message's own clock is absurd,
-// since one such message would flatten the timeline.
-func (r *Report) failedAt(row *journal.Row) time.Time {
-	facts := &row.Details.Facts
-	if facts.FailedAt.Before(facts.SentAt.AddDate(-1, 0, 0)) || facts.FailedAt.After(r.now.Add(day)) {
-		return facts.SentAt.UTC()
-	}
-	return facts.FailedAt.UTC()
-}
-
-func (r *Report) count(row *journal.Row) {
-	r.Shapes[row.Details.Shape]++
-	r.Redrives[min(row.Redrives, mostRedrives)]++
-	if row.Outcome != journal.Failed {
-		return
-	}
-	i := slices.IndexFunc(r.Problems, func(p Problem) bool { return p.Cause == row.Details.Cause })
-	if i < 0 {
-		i = len(r.Problems)
-		r.Problems = append(r.Problems, Problem{Cause: row.Details.Cause, Detail: row.Details.Detail, ExampleID: idOf(row)})
-	}
-	r.Problems[i].Count++
-}
-
-func (r *Report) expire(sentAt time.Time, retention time.Duration) {
-	if retention == 0 || sentAt.IsZero() {
-		return
-	}
-	at := sentAt.Add(retention).UTC()
-	if r.Expiry == nil {
-		r.Expiry = &Expiry{First: at}
-	}
-	if at.Before(r.Expiry.First) {
-		r.Expiry.First = at
-	}
-	if at.Before(r.now.Add(day)) {
-		r.Expiry.WithinADay++
-	}
+// SetScanned says how many of a log's entries were read, out of a source of about total.
+func (r *Report) SetScanned(scanned, failed, total int) {
+	r.Progress = redrive.Progress{State: redrive.StateCompleted, Counts: wire.NoCounts(), EstimatedTotal: total}
+	r.Scanned, r.Skipped, r.Failed = scanned, scanned-failed, failed
+	r.Sample, r.SourceTotal = scanned < total, total
 }

@@ -35,10 +35,11 @@ What failed (times are UTC)
  1. 3 (75%)  charge
     reason  failed
     error   timeout after <n> ms
+    such as timeout after 500 ms
     oldest  FAILED 00:00    3h ago  m1
     newest  FAILED 00:03    2h ago  m3
     1 parked
-    --select '.job == "charge" and .reason == "failed" and (.error | test("^timeout after \\d+(?:\\.\\d+)* ms$"))'
+    --select '.job == "charge" and .reason == "failed" and (.error | test("^timeout after \\d+ ms$"))'
 
  2. 1 (25%)  (no job)
     failed  FAILED 00:06    2h ago  m4
@@ -65,6 +66,13 @@ What a redrive would do
 Earlier redrives
   3 never redriven
   1 redriven 3 times
+
+What the messages hold
+  .payload  object 75%, string 25%; length 5
+  .payload.n  missing in 25%; 1 (75%); number
+
+To see what sets these apart, add --baseline log:NAME, a log of healthy traffic
+from redrive record or redrive import.
 `), d.text(t))
 }
 
@@ -96,7 +104,7 @@ func TestARunThatStoppedShortIsASample(t *testing.T) {
 	d := inspect(t, redrive.Options{Max: 3}, messages...)
 	assert.False(t, d.Sample)
 	d.State = redrive.StateIncomplete
-	assert.True(t, newReport(d.run, d.Progress).Sample)
+	assert.True(t, newDryRunReport(d.run, d.Progress).Sample)
 }
 
 func TestAnAbsurdClockDoesNotFlattenTheTimeline(t *testing.T) {

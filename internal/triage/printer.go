@@ -34,7 +34,11 @@ func (p *printer) heading(text string) {
 
 // wrap writes untrusted text after a prefix, and goes on beneath it.
 func (p *printer) wrap(prefix, text string) {
-	indent := strings.Repeat(" ", len(prefix))
+	p.hang(prefix, strings.Repeat(" ", len(prefix)), text)
+}
+
+// hang is wrap with another indent for the lines after the first.
+func (p *printer) hang(prefix, indent, text string) {
 	for text = safetext.Line(text); text != ""; prefix = indent {
 		head, rest := safetext.Cut(text, p.width-len(prefix))
 		if space := strings.LastIndexByte(head, ' '); rest != "" && rest[0] != ' ' && space > 0 {
@@ -63,6 +67,8 @@ func plural(n int, noun string) string {
 // percent never rounds to none or to all.
 func percent(part, whole int) string {
 	switch rounded := (part*200 + whole) / (whole * 2); {
+	case part == 0:
+		return "0%"
 	case rounded == 0:
 		return "<1%"
 	case rounded == 100 && part < whole:

@@ -15,7 +15,7 @@ import (
 	"github.com/redrive-sqs/redrive/transport"
 )
 
-// Message is a whole message that a dry run kept to show.
+// Message is a whole message that is kept to show.
 type Message struct {
 	ID     string    `json:"id"`
 	SentAt time.Time `json:"sent_at"`
@@ -62,15 +62,16 @@ func WriteSamples(ctx context.Context, w io.Writer, j *journal.Journal, run *jou
 		return fmt.Errorf("read the dry run's messages from the journal: %w", err)
 	}
 	p := &printer{w: w}
-	p.messages(messages, run.Spec.Job.Options.Transform != "")
+	p.messages(messages, true, run.Spec.Job.Options.Transform != "")
 	return p.err
 }
 
-func (p *printer) messages(messages []Message, transformed bool) {
+func (p *printer) messages(messages []Message, planned, transformed bool) {
 	for i, m := range messages {
 		p.heading(fmt.Sprintf("Message %d of %d: %s", i+1, len(messages), safetext.Line(m.ID)))
 		p.line("  sent %s UTC", m.SentAt.Format(time.DateTime))
 		switch {
+		case !planned:
 		case m.After == nil:
 			p.line("  would not be sent")
 		case !transformed:

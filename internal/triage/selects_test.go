@@ -23,14 +23,16 @@ func TestEachSelectPicksExactlyItsGroup(t *testing.T) {
 		{{"charge", "order 0b9c1c1e-8f0a-4c57-9d55-0d2f6f1a7b10 (a+b)"}, {"charge", "order 1b9c1c1e-8f0a-4c57-9d55-0d2f6f1a7b11 (a+b)"}},
 		{{"charge", ""}},
 		{{"upload", "9f86d081 failed"}, {"upload", "a3c4e5f6 failed"}},
-		{{"upload", "S3 failed"}},
-		{{"upload", "due 2024-1-2"}},
-		{{"upload", "due 2024-01-02"}},
+		{{"upload", "backup failed"}},
+		{{"upload", "due 2024-1-2"}, {"upload", "due 2024-01-02"}},
+		{{"fetch", "status 402 from a.example.com"}, {"fetch", "status 402 from b.example.com"}},
+		{{"fetch", "status 503 from a.example.com"}},
 		{{`it's \(.id) "$HOME"`, "\x1b[2J\u202e`id` !! 'x' 7\n\U000e0041"}},
 		{{long + "one", "x"}, {long + "two", "x"}},
 		{{long, "x"}},
 		{{"nul\x00", "x"}},
-		{{"trace", strings.Repeat("frame ", 200) + "a"}, {"trace", strings.Repeat("frame ", 200) + "b"}},
+		{{"trace", strings.Repeat("frame ", 200) + "refused"}},
+		{{"trace", strings.Repeat("frame ", 200) + "timed out"}},
 	}
 	var messages []transport.Message
 	want := map[string][]string{}
@@ -46,7 +48,6 @@ func TestEachSelectPicksExactlyItsGroup(t *testing.T) {
 	require.Len(t, d.Groups, len(groups))
 	for _, g := range d.Groups {
 		assert.Equal(t, want[g.Oldest.ID], d.picked(t, g.Select), g.Select)
-		assert.Zero(t, g.AlsoSelects)
 		assert.Equal(t, g.Select, safetext.Line(g.Select))
 		if shell, err := exec.LookPath("sh"); err == nil {
 			pasted, err := exec.CommandContext(t.Context(), shell, "-c", "printf %s "+shellQuote(g.Select)).Output()
@@ -54,18 +55,6 @@ func TestEachSelectPicksExactlyItsGroup(t *testing.T) {
 			assert.Equal(t, g.Select, string(pasted))
 		}
 	}
-}
-
-func TestASelectThatCannotBeExactSaysSo(t *testing.T) {
-	now := time.Now()
-	messages := []transport.Message{letter("hex1", "j", "9f86d081", now), letter("hex2", "j", "a3c4e5f6", now)}
-	for _, name := range strings.Fields("A1 B1 C1 D1 E1 F1 G1 H1 I1 J1") {
-		messages = append(messages, letter(name, "j", name, now))
-	}
-	d := inspect(t, redrive.Options{}, messages...)
-	assert.Equal(t, 2, d.Groups[0].AlsoSelects)
-	assert.Len(t, d.picked(t, d.Groups[0].Select), 4)
-	assert.Contains(t, d.text(t), "That also picks 2 messages of other groups.")
 }
 
 func TestGroupByKeepsTheRunsSelectAndSparesWhatItFailsOn(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/redrive-sqs/redrive/internal/safetext"
 	"github.com/redrive-sqs/redrive/internal/wire/cause"
@@ -26,11 +25,14 @@ func (r *Report) WriteText(w io.Writer, width int) error {
 	p := &printer{w: w, width: max(cmp.Or(width, defaultWidth), narrowest)}
 	r.writeSummary(p)
 	if r.Selected > 0 {
+		r.writeTraits(p)
 		r.writeGroups(p)
 		r.writeTimeline(p)
 		r.writePlan(p)
+		r.writeRedrives(p)
+		r.writeProfile(p)
 	}
-	p.messages(r.Messages, r.options.Transform != "")
+	p.messages(r.Messages, r.planned, r.options.Transform != "")
 	return p.err
 }
 
@@ -54,6 +56,9 @@ func (r *Report) writeSummary(p *printer) {
 		}
 		p.wrap("", expiry+".")
 	}
+	if r.Logs != nil {
+		p.wrap("", r.Logs.summary())
+	}
 }
 
 func (r *Report) writeGroups(p *printer) {
@@ -67,10 +72,17 @@ func (r *Report) writeGroups(p *printer) {
 		p.line("")
 		p.wrap("    ", fmt.Sprintf("And %s in smaller groups: see --json, or try --group-by .job", plural(rest, "message")))
 	}
-	if s := r.options.Selection; s.Predicate+s.Job+s.Reason+s.Error+s.ErrorFrom+s.Contains+s.Origin+s.Since+s.Until != "" || len(s.IDs) > 0 {
+	if r.usesShorthands() {
 		p.line("")
-		p.wrap("    ", "Give a --select together with the flags that picked these messages.")
+		p.wrap("    ", shorthandAdvice)
 	}
+}
+
+const shorthandAdvice = "Give a --select together with the flags that picked these messages."
+
+func (r *Report) usesShorthands() bool {
+	s := r.options.Selection
+	return s.Predicate+s.Job+s.Reason+s.Error+s.ErrorFrom+s.Contains+s.Origin+s.Since+s.Until != "" || len(s.IDs) > 0
 }
 
 func (r *Report) writeGroup(p *printer, rank string, g *Group) {
@@ -82,6 +94,10 @@ func (r *Report) writeGroup(p *printer, rank string, g *Group) {
 		p.wrap(size, cmp.Or(g.Job, "(no job)"))
 		p.wrap(indent+"reason  ", g.Reason)
 		p.wrap(indent+"error   ", g.Error)
+		if g.Example != g.Error {
+			p.wrap(indent+"such as ", g.Example)
+		}
+		p.wrap(indent+"payload ", g.Structure)
 	}
 	mark := func(label string, m Mark) {
 		p.line("%s%s  %s  %4s ago  %s", indent, label, m.FailedAt.Format(minute), roughly(r.now.Sub(m.FailedAt)), safetext.Line(m.ID))
@@ -101,8 +117,8 @@ func (r *Report) writeGroup(p *printer, rank string, g *Group) {
 	if g.Select != "" {
 		p.line("%s--select %s", indent, shellQuote(g.Select))
 	}
-	if g.AlsoSelects > 0 {
-		p.wrap(indent, "That also picks "+plural(g.AlsoSelects, "message")+" of other groups.")
+	if g.Logs != nil {
+		g.Logs.write(p, indent)
 	}
 }
 
@@ -110,14 +126,9 @@ func (r *Report) writeTimeline(p *printer) {
 	if len(r.Timeline.Buckets) == 0 {
 		return
 	}
-	step, layout := time.Duration(r.Timeline.Step), minute
-	if step < time.Minute {
-		layout = time.DateTime
-	} else if step >= day {
-		layout = time.DateOnly
-	}
+	step, layout := r.Timeline.step(), r.Timeline.layout()
 	p.heading(fmt.Sprintf("When (a line is %s)", roughly(step)))
-	peak := slices.MaxFunc(r.Timeline.Buckets, func(a, b Bucket) int { return a.Count - b.Count }).Count
+	peak := r.Timeline.peak()
 	for _, b := range r.Timeline.Buckets {
 		label := fmt.Sprintf("  %s  %*s ", b.Start.Format(layout), len(number(peak)), number(b.Count))
 		room := min(p.width, defaultWidth) - len(label) - 1
@@ -125,33 +136,43 @@ func (r *Report) writeTimeline(p *printer) {
 	}
 }
 
+// aligned begins a line with a count.
+func (r *Report) aligned(n int) string {
+	return fmt.Sprintf("  %*s ", len(number(r.Selected)), number(n))
+}
+
 func (r *Report) writePlan(p *printer) {
-	count := func(n int) string { return fmt.Sprintf("  %*s ", len(number(r.Selected)), number(n)) }
+	if !r.planned {
+		return
+	}
 	p.heading("What a redrive would do")
 	targets := slices.Sorted(maps.Keys(r.Targets))
 	slices.SortStableFunc(targets, func(a, b string) int { return r.Targets[b] - r.Targets[a] })
 	for _, target := range targets {
-		p.wrap(count(r.Targets[target]), "to "+target)
+		p.wrap(r.aligned(r.Targets[target]), "to "+target)
 	}
 	if r.Guessed > 0 {
-		p.wrap(count(r.Guessed), "of those on a guess: they name no origin, and that is the DLQ's only source queue")
+		p.wrap(r.aligned(r.Guessed), "of those on a guess: they name no origin, and that is the DLQ's only source queue")
 	}
 	if r.Parked > 0 {
-		p.wrap(count(r.Parked), "parked: redriven "+plural(r.options.ParkAfter, "time")+" or more")
+		p.wrap(r.aligned(r.Parked), "parked: redriven "+plural(r.options.ParkAfter, "time")+" or more")
 	}
 	if duplicates := r.Causes[string(cause.Duplicate)]; duplicates > 0 {
-		p.wrap(count(duplicates), "duplicates of a message that would be sent")
+		p.wrap(r.aligned(duplicates), "duplicates of a message that would be sent")
 	}
 	if behind := r.Causes[string(cause.BehindHeld)]; behind > 0 {
-		p.wrap(count(behind), "behind a message that stays in their FIFO group")
+		p.wrap(r.aligned(behind), "behind a message that stays in their FIFO group")
 	}
 	for _, problem := range r.Problems {
-		prefix := count(problem.Count)
+		prefix := r.aligned(problem.Count)
 		indent := strings.Repeat(" ", len(prefix)+2)
 		p.wrap(prefix, "cannot be sent: "+string(problem.Cause))
 		p.wrap(indent, problem.Detail)
 		p.line("%sfor example %s", indent, safetext.Line(problem.ExampleID))
 	}
+}
+
+func (r *Report) writeRedrives(p *printer) {
 	if r.Redrives[0] == r.Selected {
 		return
 	}
@@ -164,6 +185,6 @@ func (r *Report) writePlan(p *printer) {
 		case mostRedrives:
 			text += " or more"
 		}
-		p.wrap(count(r.Redrives[times]), text)
+		p.wrap(r.aligned(r.Redrives[times]), text)
 	}
 }

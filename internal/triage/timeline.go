@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"slices"
 	"time"
 
 	"github.com/redrive-sqs/redrive"
@@ -58,3 +59,21 @@ func (t Timeline) add(at time.Time) {
 		}
 	}
 }
+
+// peak is the largest count. There must be a bucket.
+func (t Timeline) peak() int {
+	return slices.MaxFunc(t.Buckets, func(a, b Bucket) int { return a.Count - b.Count }).Count
+}
+
+// layout is the shortest that tells the buckets apart.
+func (t Timeline) layout() string {
+	switch step := t.step(); {
+	case step < time.Minute:
+		return time.DateTime
+	case step >= day:
+		return time.DateOnly
+	}
+	return minute
+}
+
+func (t Timeline) step() time.Duration { return time.Duration(t.Step) }

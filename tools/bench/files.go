@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/redrive-sqs/redrive/internal/jsonl"
 	"github.com/redrive-sqs/redrive/internal/sim/fixture"
+	"github.com/redrive-sqs/redrive/internal/triage"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
@@ -81,6 +83,24 @@ func (t *trial) exportLog(ctx context.Context) (sample, error) {
 	s, err := t.timeCommand(c.Cmd)
 	if err == nil && !bytes.Equal(exported.Sum(nil), imported) {
 		err = errors.New("the export differs from the file that was imported")
+	}
+	return s, err
+}
+
+// inspectLog gives the log as its own baseline, which fills both samples. It fails unless one group has every message.
+func (t *trial) inspectLog(ctx context.Context) (sample, error) {
+	if _, _, err := t.fillLog(ctx); err != nil {
+		return sample{}, err
+	}
+	c := t.command(ctx, nil, "inspect", "log:"+filesLog, "--baseline", "log:"+filesLog, "--json")
+	s, err := t.timeCommand(c.Cmd)
+	if err != nil {
+		return s, err
+	}
+	var report triage.Report
+	err = json.Unmarshal(c.stdout.Bytes(), &report)
+	if err == nil && (len(report.Groups) != 1 || report.Groups[0].Count != t.load.Messages || len(report.Traits) > 0) {
+		err = c.failure(errors.New("it did not find one group of every message, and no trait"))
 	}
 	return s, err
 }

@@ -44,6 +44,7 @@ var scenarios = []scenario{
 	{name: "fifty", load: Load{Messages: 50_000}, baseline: bareLoop, drive: (*trial).start},
 	{name: "import", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).importFile},
 	{name: "export", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).exportLog},
+	{name: "inspect", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).inspectLog},
 	{name: "export-select", load: Load{Messages: 100_000}, noQueues: true, drive: selectInLog},
 	{name: "export-contains", load: Load{Messages: 100_000}, noQueues: true, drive: containsInLog},
 }

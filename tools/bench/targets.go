@@ -74,6 +74,7 @@ var targets = []target{
 	{work: "50,000 envelopes: peak memory", scenario: "fifty", figure: memory, most: 400, unit: "MiB"},
 	{work: "`import` of 1,000,000 messages: peak memory", scenario: "import", figure: memory, most: 300, unit: "MiB"},
 	{work: "`export` of a log of 1,000,000: peak memory", scenario: "export", figure: memory, most: 300, unit: "MiB"},
+	{work: "`inspect` of a log of 1,000,000, with a baseline: peak memory", scenario: "inspect", figure: memory, most: 300, unit: "MiB"},
 	{work: "`export --select` on a log of 100,000", scenario: "export-select", figure: timesBaseline, most: 1.25, digits: 2, unit: "times as long as jq"},
 	{work: "`export --contains` on the same", scenario: "export-contains", figure: timesBaseline, most: 0.5, digits: 2, unit: "times as long as jq"},
 }

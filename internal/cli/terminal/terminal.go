@@ -56,6 +56,12 @@ func widthOf(f *os.File) func() int {
 // Width is the columns of standard output, or 0 if it is no terminal.
 func (t *Terminal) Width() int { return t.outWidth() }
 
+// Height is the rows of standard output, or 0 if it is no terminal.
+func (t *Terminal) Height() int {
+	_, rows, _ := term.GetSize(int(os.Stdout.Fd()))
+	return rows
+}
+
 // Printf writes one line of the result.
 func (t *Terminal) Printf(format string, args ...any) {
 	t.ClearProgress()

@@ -1,0 +1,116 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
+	"github.com/redrive-sqs/redrive/internal/selection"
+	"github.com/redrive-sqs/redrive/internal/triage"
+)
+
+// Evidence names what else an inspection may consult. Both are optional.
+type Evidence struct {
+	// Baseline is a log of healthy traffic, as NAME or log:NAME.
+	Baseline string
+	// LogGroup is the consumer's group in CloudWatch Logs.
+	LogGroup string
+}
+
+// Analysis says what to ask about a log. Its zero value describes the whole log.
+type Analysis struct {
+	Query EntryQuery
+	// GroupBy is a jq program whose result replaces job, reason and error as a message's group.
+	GroupBy string
+	// Show is how many messages to return whole.
+	Show int
+	Evidence
+}
+
+// Analyze gives the timeline, groups, traits and profile of the entries that a picks. It
+// needs only the journal, unless a names a log group. Its memory hardly grows with the log.
+func (ls Logs) Analyze(ctx context.Context, name string, a Analysis) (*triage.Report, error) {
+	options := redrive.Options{Selection: a.Query.Selection, GroupBy: a.GroupBy, Show: a.Show}
+	options.DryRun = true
+	// An inspection of a DLQ takes the same options, so its validation applies.
+	if err := invalid(selection.ValidateRedrive(redrive.Input{DLQ: "any", Options: options})); err != nil {
+		return nil, err
+	}
+	in, err := ls.baseline(ctx, a.Evidence)
+	if err != nil {
+		return nil, err
+	}
+	log, err := ls.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	letters, err := newLogLetters(ls.conn.observer, log, a.Query, a.GroupBy)
+	if err != nil {
+		return nil, err
+	}
+	in.Letters = letters.each(ctx)
+	report, err := triage.OfLog("log:"+name, options, in)
+	if err != nil {
+		return nil, err
+	}
+	report.SetScanned(letters.scanned, letters.failed, max(letters.total, log.EstimatedTotal))
+	report.Note = log.Shortfall()
+	ls.conn.searchLogs(ctx, report, a.LogGroup, letters.queue)
+	return report, ctx.Err()
+}
+
+var logGroupName = regexp.MustCompile(`^[\w./#-]{1,512}$`)
+
+// baseline checks the evidence, and returns an input that lacks only its letters.
+func (ls Logs) baseline(ctx context.Context, e Evidence) (triage.Input, error) {
+	if e.LogGroup != "" && !logGroupName.MatchString(e.LogGroup) {
+		return triage.Input{}, invalidf("--logs is %.100q; give the name of a CloudWatch log group, such as /aws/lambda/charge", e.LogGroup)
+	} else if e.Baseline == "" {
+		return triage.Input{}, nil
+	}
+	log, err := ls.Find(ctx, strings.TrimPrefix(e.Baseline, "log:"))
+	if err == nil && log.Entries == 0 {
+		err = errors.New("the log is empty; `redrive record` or `redrive import` puts healthy messages into it")
+	}
+	if err != nil {
+		return triage.Input{}, fmt.Errorf("--baseline: %w", err)
+	}
+	letters, err := newLogLetters(ls.conn.observer, log, EntryQuery{}, "")
+	if err != nil {
+		return triage.Input{}, err
+	}
+	return triage.Input{Baseline: letters.each(ctx), BaselineName: "log:" + log.Name}, nil
+}
+
+// searchLogs looks in the region of the queue that the messages came from, or if that is unknown in the caller's.
+func (c *connection) searchLogs(ctx context.Context, report *triage.Report, group, queueARN string) {
+	if group == "" {
+		return
+	}
+	report.SearchLogs(group, func(lookups []triage.Lookup) ([][]string, bool, error) {
+		via, err := c.queues.transport()
+		if err != nil {
+			return nil, false, err
+		}
+		access := endpoint.Access{Transport: via}
+		place, err := arn.Parse(queueARN)
+		if err != nil || place.Region == "" {
+			place = access.OwnPlace(ctx)
+		}
+		config, err := access.Configuration(place)
+		if err != nil {
+			return nil, false, err
+		}
+		searches, logs := make([]endpoint.LogSearch, len(lookups)), config.ConsumerLogs(group)
+		for i, lookup := range lookups {
+			searches[i] = endpoint.LogSearch{IDs: lookup.IDs, SentAt: lookup.SentAt}
+		}
+		lines, err := logs.Find(ctx, searches)
+		return lines, logs.Cut, err
+	})
+}

@@ -1,0 +1,108 @@
+package testsuite
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/triage"
+)
+
+// fillWithOrders makes a DLQ of 100 orders that carry no error, of which 85 are from Norway, and 20
+// messages of another kind. It also makes the log healthy.
+func (c *cli) fillWithOrders() (dlq *standin.Queue, ids []string) {
+	order := func(n int, country string) string {
+		return fmt.Sprintf(`{"order_id":%d,"customer":{"country":%q}}`, n, country)
+	}
+	target := c.sqs.CreateQueue("orders", standin.Settings{})
+	dlq = c.sqs.CreateQueue("orders-dlq", standin.Settings{})
+	var healthy strings.Builder
+	for n := range 120 {
+		dead, fine := order(n, "NO"), order(1000+n, "SE")
+		if n >= 100 {
+			dead, fine = `{"ping":true}`, `{"ping":true}`
+		} else if n >= 85 {
+			dead = order(n, "SE")
+		}
+		ids = append(ids, dlq.Put(standin.Message{Body: dead, SourceARN: target.ARN, SentAt: time.Now().Add(-time.Hour)})...)
+		fmt.Fprintf(&healthy, "{\"body\":%q}\n", fine)
+	}
+	c.ok("import", c.file(healthy.String()), "--log", "healthy")
+	return dlq, ids
+}
+
+func TestCLIInspectSaysWhatSetsDeadLettersApart(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	dlq, _ := c.fillWithOrders()
+
+	live := cliJSON[triage.Report](c.ok("inspect", "orders-dlq", "--baseline", "log:healthy", "--json"))
+	require.Len(t, live.Traits, 1)
+	assert.Equal(t, `.payload.customer.country is "NO"`, live.Traits[0].Text)
+	assert.Equal(t, map[string]int{"orders": 120}, live.Targets)
+	assert.Equal(t, standin.Counts{Visible: 120}, dlq.Counts())
+	assert.NotContains(t, c.ok("log", "list").stdout, "inspect", "the temporary log is gone")
+
+	c.ok("import", c.file(c.ok("export", "orders-dlq").stdout), "--log", "dead")
+	calls := c.sqs.Stats().ByAction
+	noTemporal := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("Temporal was called") }))
+	defer noTemporal.Close()
+	offline := c.with("TEMPORAL_ADDRESS=" + noTemporal.Listener.Addr().String())
+	assert.Equal(t, live.Traits, cliJSON[triage.Report](offline.ok("inspect", "log:dead", "--baseline", "log:healthy", "--json")).Traits)
+	assert.Equal(t, 85, strings.Count(offline.ok("export", "log:dead", "--select", live.Traits[0].Select).stdout, "\n"))
+
+	plain := offline.ok("inspect", "log:dead").stdout
+	for _, want := range []string{" 1. 100 (83%)", " 2. 20 (17%)", `"NO" (71%), "SE" (13%)`, "--baseline log:NAME"} {
+		assert.Contains(t, plain, want)
+	}
+	some := cliJSON[triage.Report](offline.ok("inspect", "log:dead", "--select", ".payload.ping != true", "--error-from", ".payload.customer.country", "--show", "2", "--json"))
+	assert.Equal(t, []int{120, 100, 85, 2}, []int{some.Scanned, some.Selected, some.Groups[0].Count, len(some.Messages)})
+	assert.Equal(t, "NO", some.Groups[0].Error)
+	assert.Contains(t, offline.ok("inspect", "log:dead", "--group-by", ".id | type", "--max", "7").stdout, "a sample: 7 of about 120")
+	assert.Equal(t, calls, c.sqs.Stats().ByAction)
+
+	assert.Contains(t, c.run("inspect", "orders-dlq", "--baseline", "log:absent").exits(1).stderr, "--baseline: ")
+	assert.Equal(t, calls[standin.ReceiveMessage], c.calls(standin.ReceiveMessage), "a bad baseline is refused before the scan")
+	c.run("inspect", "log:dead", "--lease", "1m").exits(2)
+	c.run("inspect", "log:dead", "--show", "-1").exits(2)
+}
+
+func TestCLIInspectFindsTheErrorInAConsumersLogs(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	_, ids := c.fillWithOrders()
+	logs := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var in struct{ LogGroupName, FilterPattern string }
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(&in))
+		assert.Equal(t, "Logs_20140328.FilterLogEvents", r.Header.Get("X-Amz-Target"))
+		if in.LogGroupName != "/ecs/orders" {
+			http.Error(w, `{"__type":"ResourceNotFoundException","message":"The specified log group does not exist."}`, http.StatusBadRequest)
+			return
+		}
+		var events []string
+		for _, id := range ids[:100] {
+			if strings.Contains(in.FilterPattern, id) {
+				events = append(events, fmt.Sprintf(`{"timestamp":1,"message":"ERROR %s: no VAT rate"}`, id))
+			}
+		}
+		fmt.Fprintf(w, `{"events":[%s]}`, strings.Join(events, ","))
+	}))
+	defer logs.Close()
+	c = c.with("AWS_ENDPOINT_URL_CLOUDWATCH_LOGS=" + logs.URL)
+
+	found := c.ok("inspect", "orders-dlq", "--logs", "/ecs/orders").stdout
+	for _, want := range []string{"Looked up 6 messages in /ecs/orders, and found 3.", "found 3 of 3", "no VAT rate", "found 0 of 3"} {
+		assert.Contains(t, found, want)
+	}
+	failed := c.run("inspect", "orders-dlq", "--logs", "/ecs/other").exits(1)
+	assert.Contains(t, failed.stdout, " 1. 100 (83%)")
+	assert.Contains(t, failed.stderr, "--logs: ")
+}
