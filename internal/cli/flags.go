@@ -139,7 +139,7 @@ func sampleFlags(command *cobra.Command, o *redrive.Options) {
 // redriveFlags are every option of a redrive. What o holds are their defaults.
 func redriveFlags(command *cobra.Command, o *redrive.Options) {
 	scanFlags(command, o)
-	deliveryFlags(command, &o.Delivery, "send every message to this `queue`, not to its origin")
+	deliveryFlags(command, &o.Delivery, "send every message to this `target`, not to its origin: a queue, or the ARN of a function, topic or bus")
 	removalFlags(command, o)
 	flags := command.Flags()
 	flags.BoolVar(&o.Copy, "copy", false, "send each message and keep the original")

@@ -53,8 +53,8 @@ func (ls Logs) Snapshot(ctx context.Context, r SnapshotRequest) (result Snapshot
 			return nil
 		}
 		about, expiresAt := journal.Snapshot{Of: dlq}, time.Time{}
-		if progress.State != redrive.StateCompleted || (r.Max > 0 && progress.Scanned < progress.EstimatedTotal) {
-			about.Total = max(progress.EstimatedTotal, progress.Scanned)
+		if progress.State != redrive.StateCompleted || (r.Max > 0 && progress.Scanned == r.Max && r.Max < scan.depth) {
+			about.Total = max(scan.depth, progress.EstimatedTotal, progress.Scanned)
 		}
 		if r.Keep > 0 {
 			expiresAt = time.Now().Add(time.Duration(r.Keep))
@@ -96,6 +96,8 @@ type snapshotPlan struct {
 	conn    *connection
 	journal *journal.Journal
 	in      redrive.Input
+	// depth is about how many messages the DLQ holds, or 0 if that cannot be read from here.
+	depth int
 }
 
 func (p Planner) planSnapshot(ctx context.Context, in redrive.Input) (snapshotPlan, error) {
@@ -115,7 +117,7 @@ func (p Planner) planSnapshot(ctx context.Context, in redrive.Input) (snapshotPl
 	} else if in.JournalID != "" && in.JournalID != j.ID() {
 		return snapshotPlan{}, invalidf("--journal-id is %s, but the journal at hand is %s; drop it, or give that journal's --journal or --state-dir", in.JournalID, j.ID())
 	}
-	return snapshotPlan{c, j, plan.Input}, nil
+	return snapshotPlan{c, j, plan.Input, plan.DLQ.Depth()}, nil
 }
 
 // run scans into a temporary log, and calls use with it. The log is empty if the scan failed or was cancelled.

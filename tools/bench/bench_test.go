@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/transport"
 )
@@ -36,6 +37,16 @@ func TestEachBaselineMovesEveryMessageNoFasterThanTheLatencyAllows(t *testing.T)
 			assert.LessOrEqual(t, got, workers*transport.MaxBatch/(c.callsPerBatch*latency.Seconds()))
 		})
 	}
+}
+
+func TestTheLoopToEachSinkMovesEveryEvent(t *testing.T) {
+	for _, kind := range []arn.Kind{arn.Function, arn.Topic, arn.Bus} {
+		got, err := withTrial(t.Context(), scenario{load: Load{Messages: 40, Sink: kind}, concurrency: 4}, sinkLoop)
+		require.NoError(t, err, kind)
+		assert.Positive(t, got)
+	}
+	_, err := auditEvents([]standin.Message{{Body: event(0)}, {Body: event(0)}}, 2)
+	require.EqualError(t, err, "1 of 2 events did not arrive")
 }
 
 func TestAuditCatchesEachWayToCheat(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/redrive-sqs/redrive/bypass"
+	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/sim/fixture"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/transport"
@@ -17,7 +18,9 @@ type Load struct {
 	// Groups makes the queues FIFO. Messages are dealt to the groups in turn.
 	Groups int
 	// Large messages are exactly as large as SQS allows.
-	Large    bool
+	Large bool
+	// Sink is the kind of target, if that is no queue. The messages are then events, which every kind takes.
+	Sink     arn.Kind
 	FailedAt time.Time
 }
 
@@ -44,6 +47,9 @@ func (l Load) envelope(number int) fixture.Envelope {
 }
 
 func (l Load) message(number int) standin.Message {
+	if l.Sink != "" {
+		return standin.Message{Body: event(number), SentAt: l.FailedAt}
+	}
 	m := l.envelope(number).Message()
 	if l.Groups > 0 {
 		m.Group, m.DeduplicationID = "customer-"+strconv.Itoa(number%l.Groups), strconv.Itoa(number)

@@ -57,6 +57,9 @@ func (t *trial) startArguments() []string {
 	if t.concurrency != defaultConcurrency {
 		args = append(args, "--concurrency", strconv.Itoa(t.concurrency))
 	}
+	if t.endpoint.Sink != "" {
+		args = append(args, "--to", t.endpoint.Sink)
+	}
 	if t.selects {
 		args = append(args, "--select", `.reason == "failed" and .body.data.amount > 0`, "--bypass")
 	}

@@ -15,6 +15,8 @@ type Queues struct {
 	load        Load
 	server      *standin.Server
 	dlq, target *standin.Queue
+	// inSink lists what has reached the load's function, topic or bus.
+	inSink func() []standin.Message
 
 	mu    sync.Mutex
 	sends Sends
@@ -23,7 +25,9 @@ type Queues struct {
 // Endpoint is where the queues are.
 type Endpoint struct {
 	URL, DLQ, Target string
-	Env              []string
+	// Sink is the ARN of the load's function, topic or bus.
+	Sink string
+	Env  []string
 }
 
 // Sends are known only after [Queues.Begin] was asked to time them.
@@ -53,6 +57,7 @@ func (q *Queues) Fill(load Load, at *Endpoint) (err error) {
 		q.dlq.Put(load.message(number))
 	}
 	*at = Endpoint{URL: q.server.URL(), DLQ: q.dlq.URL, Target: q.target.URL, Env: q.server.Env()}
+	at.Sink, q.inSink = createSink(q.server, load.Sink)
 	return nil
 }
 
@@ -107,6 +112,10 @@ func (q *Queues) Audit(want Expectation, seen *Seen) (err error) {
 	if left := q.dlq.Counts(); left != (standin.Counts{}) {
 		return fmt.Errorf("the DLQ still holds messages: %+v", left)
 	}
-	seen.Duplicates, err = q.load.audit(q.target, want)
+	if q.inSink != nil {
+		seen.Duplicates, err = auditEvents(q.inSink(), q.load.Messages)
+	} else {
+		seen.Duplicates, err = q.load.audit(q.target, want)
+	}
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/redrive-sqs/redrive/internal/arn"
 )
 
 const (
@@ -42,6 +44,10 @@ var scenarios = []scenario{
 	{name: "ten", load: Load{Messages: 10}, drive: (*trial).start},
 	{name: "restart", load: Load{Messages: 20_000}, drive: (*trial).restart},
 	{name: "fifty", load: Load{Messages: 50_000}, baseline: bareLoop, drive: (*trial).start},
+	{name: "function", load: Load{Messages: 20_000, Sink: arn.Function}, baseline: sinkLoop, drive: (*trial).start},
+	{name: "topic", load: Load{Messages: 100_000, Sink: arn.Topic}, baseline: sinkLoop, drive: (*trial).start},
+	{name: "bus", load: Load{Messages: 100_000, Sink: arn.Bus}, baseline: sinkLoop, drive: (*trial).start},
+	{name: "queues", load: Load{Messages: 1000}, noQueues: true, drive: (*trial).listQueues},
 	{name: "import", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).importFile},
 	{name: "export", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).exportLog},
 	{name: "inspect", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).inspectLog},

@@ -22,13 +22,17 @@ type sdkClient struct {
 }
 
 func newSDKClient(t *trial) sdkClient {
-	return sdkClient{sqs.NewFromConfig(aws.Config{
+	return sdkClient{sqs.NewFromConfig(sdkConfig(t)), t.endpoint}
+}
+
+func sdkConfig(t *trial) aws.Config {
+	return aws.Config{
 		Region: standin.Region, BaseEndpoint: &t.endpoint.URL,
 		Credentials: credentials.NewStaticCredentialsProvider(standin.AccessKey, standin.AccessKey, ""),
 		HTTPClient: awshttp.NewBuildableClient().WithTransportOptions(func(pool *http.Transport) {
 			pool.MaxIdleConns, pool.MaxIdleConnsPerHost = t.concurrency, t.concurrency
 		}),
-	}), t.endpoint}
+	}
 }
 
 func (sdkClient) group(types.Message) string { return "" }

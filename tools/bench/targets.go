@@ -50,16 +50,22 @@ type target struct {
 	unit        string
 }
 
-const ofBareLoop = "of the bare loop"
+const (
+	ofBareLoop = "of the bare loop"
+	ofSDKLoop  = "of a bare loop through the SDK"
+)
 
 var targets = []target{
 	{work: "100,000 envelopes, standard queue, default options", scenario: "standard", figure: share, least: 0.9, digits: 2, unit: ofBareLoop},
-	{work: "The same with 128 in flight", scenario: "wide", figure: share, least: 0.6, digits: 2, unit: "of a bare loop through the SDK"},
+	{work: "The same with 128 in flight", scenario: "wide", figure: share, least: 0.6, digits: 2, unit: ofSDKLoop},
 	{work: "The same with `select` and `bypass`", scenario: "select", figure: share, least: 0.85, digits: 2, unit: ofBareLoop},
 	{work: "FIFO with 1,000 groups", scenario: "fifo", figure: share, least: 0.8, digits: 2, unit: "of a bare loop in strict order"},
 	{work: "FIFO, 1,000 messages in one group", scenario: "fifo-one", figure: share, least: 0.8, digits: 2, unit: "of a bare loop in strict order"},
 	{work: "PostgreSQL journal, two workers", scenario: "postgres", figure: share, least: 0.8, digits: 2, unit: ofBareLoop},
 	{work: "Replay from a log, with no window", scenario: "replay", figure: share, least: 0.8, digits: 2, unit: "of a bare sending loop"},
+	{work: "20,000 events to a function", scenario: "function", figure: share, least: 0.8, digits: 2, unit: ofSDKLoop},
+	{work: "100,000 events to a topic", scenario: "topic", figure: share, least: 0.8, digits: 2, unit: ofSDKLoop},
+	{work: "100,000 events to a bus", scenario: "bus", figure: share, least: 0.8, digits: 2, unit: ofSDKLoop},
 	{work: "SQS calls in the first row", scenario: "standard", figure: calls, most: 0.31, digits: 3, unit: "a message"},
 	{work: "Temporal actions in the first row", scenario: "standard", figure: actions, most: 0.01, digits: 4, unit: "a message"},
 	{work: "1,000,000 messages: rate", scenario: "million", over: "standard", figure: rate, least: 0.9, digits: 2, unit: "of the first row's"},
@@ -72,6 +78,7 @@ var targets = []target{
 	{work: "50,000 envelopes: rate", scenario: "fifty", figure: share, least: 0.7, digits: 2, unit: ofBareLoop},
 	{work: "50,000 envelopes: SQS calls", scenario: "fifty", figure: calls, most: 0.31, digits: 3, unit: "a message"},
 	{work: "50,000 envelopes: peak memory", scenario: "fifty", figure: memory, most: 400, unit: "MiB"},
+	{work: "`queues` on an account with 1,000", scenario: "queues", figure: wall, most: 3, digits: 1, unit: "s"},
 	{work: "`import` of 1,000,000 messages: peak memory", scenario: "import", figure: memory, most: 300, unit: "MiB"},
 	{work: "`export` of a log of 1,000,000: peak memory", scenario: "export", figure: memory, most: 300, unit: "MiB"},
 	{work: "`inspect` of a log of 1,000,000, with a baseline: peak memory", scenario: "inspect", figure: memory, most: 300, unit: "MiB"},
