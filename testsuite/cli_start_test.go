@@ -91,10 +91,10 @@ func TestCLIPicksIDsAndListsThoseItDidNotMeet(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "ids.csv")
 	require.NoError(t, os.WriteFile(file, []byte("\ufeffid\r\n"+q.ids[1]+"\r\n\r\n"+q.ids[2]+"\r\n"), 0o600))
 
-	result := c.ok("start", "orders-dlq", "--to-queue", "sandbox", "--ids-from", file, "--id", q.ids[0], "--id", "no,such")
+	result := c.ok("start", "orders-dlq", "--to-queue", "sandbox", "--ids-from", file, "--id", q.ids[0], "--id", "no-such")
 
 	assert.ElementsMatch(t, q.bodies[:3], cliBodies(sandbox))
-	assert.Contains(t, result.stdout, "1 id matched no message:\n  no,such\n")
+	assert.Contains(t, result.stdout, "1 id matched no message:\n  no-such\n")
 }
 
 func TestCLIReadingCommandsCreateNoState(t *testing.T) {

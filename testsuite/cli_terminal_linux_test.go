@@ -83,7 +83,7 @@ func TestCLIQuestionShowsTheRunAndCountsItsMatches(t *testing.T) {
 
 	agreed := c.onTerminal("c\ny\n", "start", "orders-dlq", "--job", "Fax", "--rate", "50", "--bypass", "--transform", ".body.data.n = 0", "--json")
 	for _, fact := range []string{
-		"Filter +job is 'Fax'", "Rate +at most 50 a second", "Transform +.body.data.n = 0", "Bypass +yes", "Target +the queue that each came from",
+		"Filter +job is 'Fax'", "Rate +at most 50 a second", "Transform +.body.data.n = 0", "Bypass +yes", "Target +the queue, function or subscriber that failed on each",
 		"Guess .* feeder, the DLQ's only source", "3 of 30 scanned would be sent", "3 to orders",
 	} {
 		assert.Regexp(t, fact, agreed.stderr)

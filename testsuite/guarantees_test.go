@@ -130,7 +130,8 @@ func (s *scenario) checkGuarantees(run *starter.Run, p redrive.Progress) {
 		}
 	}
 	if s.losing == 0 && s.options.OnUncertain != redrive.UncertainHold {
-		assert.Zero(s.t, p.Causes["uncertain"]+p.Causes["refused"], "a message was given up because of an outage")
+		assert.Zero(s.t, p.Causes["uncertain"], "a message was given up because of an outage")
+		assert.LessOrEqual(s.t, p.Causes["refused"], s.unfit(), "a message was refused because of an outage")
 	}
 	s.checkEnding(p, left, arrived)
 	if s.cursor != "" && !s.options.DryRun {
@@ -138,6 +139,16 @@ func (s *scenario) checkGuarantees(run *starter.Run, p redrive.Progress) {
 	}
 	assert.Subset(s.t, idsOf(s.dlq), s.newcomers, "6: a newcomer was taken")
 	assert.NotContains(s.t, s.historyOf(run), "secret-4111", "7: a body reached Temporal")
+}
+
+// unfit counts the messages that go to a function or a bus, and are not what it takes.
+func (s *scenario) unfit() (count int) {
+	for _, m := range s.originals {
+		if m.wanted == "" && !s.destination(m).keepsHeaders() {
+			count++
+		}
+	}
+	return count
 }
 
 // checkCursor checks that the cursor has passed no entry that is still to be sent.

@@ -93,9 +93,9 @@ func TestASlowDiscardRenewsItsLeases(t *testing.T) {
 	assert.Zero(t, w.dlq.Counts().Total())
 }
 
+// This runs alone: on a starved machine the first holds lapse before the scan reaches the messages to send.
 func TestHoldsThatLapseInARestartOfPostgreSQLAreAccountedFor(t *testing.T) {
 	testkit.Long(t)
-	t.Parallel()
 	const skipped, sent = 14_000, 300
 	postgres := testkit.StartPostgres(t)
 	w := newWorld(t, "", func(w *world) { w.location = journal.Location{URL: postgres.NewDatabase(t)} })

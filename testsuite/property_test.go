@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/redrive-sqs/redrive"
@@ -362,7 +363,10 @@ func (s *scenario) causeIncident(running context.Context, run *starter.Run, what
 			s.outage = standin.Verdict{Drop: true}
 		}
 	case restarting:
-		s.stopWorker()
+		if err := s.host.Stop(); err != nil {
+			assert.True(s.t, s.hadOutage(), "only an outage keeps a worker from settling its pages: %v", err)
+		}
+		s.host = nil
 		return s.startKillableWorker()
 	case crashing:
 		s.noteHiding(1)
@@ -370,6 +374,12 @@ func (s *scenario) causeIncident(running context.Context, run *starter.Run, what
 		return s.startKillableWorker()
 	}
 	return kill
+}
+
+func (s *scenario) hadOutage() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.outageEnd.IsZero()
 }
 
 func (s *scenario) noteHiding(crashes int) {
