@@ -71,7 +71,7 @@ func TestCLIRefusesBadInputBeforeAnyReceive(t *testing.T) {
 		{"cancel orders-dlq --withdraw --force", nil, 2, []string{"give one"}},
 		{"record orders", nil, 2, []string{"--log is missing"}},
 		{"record orders --log l --max-bytes lots", nil, 2, []string{"--max-bytes", "10GB"}},
-		{"replay events", nil, 2, []string{"--to", "missing"}},
+		{"replay events", nil, 1, []string{`"events"`, "does not exist"}},
 		{"replay events --to orders --from yesterdayish", nil, 2, []string{"--from", "yesterdayish"}},
 		{"replay events --to orders", nil, 1, []string{`"events"`, "does not exist"}},
 		{"cursor seek events live", nil, 2, []string{"--to-time", "--to-end"}},

@@ -45,7 +45,7 @@ func (p Planner) Inspect(ctx context.Context, in redrive.Input, e Evidence) (fou
 	}
 	in = plan.Input
 	in.Snapshot = true
-	err = snapshotPlan{c, j, in}.run(ctx, func(log *Log, run *Run) (err error) {
+	err = snapshotPlan{conn: c, journal: j, in: in}.run(ctx, func(log *Log, run *Run) (err error) {
 		found.Run = run
 		if sawMessages(run.Status.Progress) {
 			found.Report, err = describeDryRun(ctx, run, log, input)
