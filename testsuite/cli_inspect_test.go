@@ -49,7 +49,7 @@ func TestCLIInspectSaysWhatSetsDeadLettersApart(t *testing.T) {
 	assert.Equal(t, `.payload.customer.country is "NO"`, live.Traits[0].Text)
 	assert.Equal(t, map[string]int{"orders": 120}, live.Targets)
 	assert.Equal(t, standin.Counts{Visible: 120}, dlq.Counts())
-	assert.NotContains(t, c.ok("log", "list").stdout, "inspect", "the temporary log is gone")
+	assert.Len(t, cliJSON[[]struct{}](c.ok("log", "list", "--json")), 1, "the temporary log is gone")
 
 	c.ok("import", c.file(c.ok("export", "orders-dlq").stdout), "--log", "dead")
 	calls := c.sqs.Stats().ByAction
