@@ -106,3 +106,17 @@ func TestCLIInspectFindsTheErrorInAConsumersLogs(t *testing.T) {
 	assert.Contains(t, failed.stdout, " 1. 100 (83%)")
 	assert.Contains(t, failed.stderr, "--logs: ")
 }
+
+func TestCLIInspectOnAClusterGivesCountsUnlessItHasTheWorkersJournal(t *testing.T) {
+	t.Parallel()
+	server := newCLI(t).with("TEMPORAL_ADDRESS=" + cliCluster(t))
+	server.fill("orders", 20)
+	server.start("worker").ready()
+	assert.Contains(t, server.ok("inspect", "orders-dlq").stdout, "What failed")
+
+	laptop := server.with("REDRIVE_STATE_DIR=" + t.TempDir())
+	laptop.ok("import", server.file(`{"body":"left over"}`), "--log", "old")
+	counted := laptop.ok("inspect", "orders-dlq")
+	assert.Contains(t, counted.stderr, "Only counts can be shown")
+	assert.Contains(t, counted.stdout, "20 scanned")
+}

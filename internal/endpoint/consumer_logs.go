@@ -55,26 +55,9 @@ func (c *Configuration) ConsumerLogs(group string) *ConsumerLogs {
 
 // Find returns the last lines about each message, and none for one that the logs do not mention.
 func (l *ConsumerLogs) Find(ctx context.Context, searches []LogSearch) ([][]string, error) {
-	var patterns []string
-	from := time.Now()
-	for _, search := range searches {
-		if search.SentAt.Before(from) {
-			from = search.SentAt
-		}
-		for _, id := range search.IDs {
-			term, last := ` ?"`+id+`"`, len(patterns)-1
-			switch {
-			case !searchable.MatchString(id):
-			case last >= 0 && len(patterns[last])+len(term) <= longestPattern:
-				patterns[last] += term
-			default:
-				patterns = append(patterns, term[1:])
-			}
-		}
-	}
 	var events []types.FilteredLogEvent
-	for _, pattern := range patterns {
-		found, err := l.filter(ctx, cloudwatchlogs.FilterLogEventsInput{FilterPattern: &pattern, StartTime: new(max(0, from.Add(-earliestAttempt).UnixMilli()))})
+	for _, query := range queriesFor(searches) {
+		found, err := l.filter(ctx, query)
 		if err != nil {
 			return nil, err
 		}
@@ -100,6 +83,24 @@ func (l *ConsumerLogs) Find(ctx context.Context, searches []LogSearch) ([][]stri
 		lines[i] = slices.Compact(lines[i]) // Two patterns may have found one line.
 	}
 	return lines, nil
+}
+
+// queriesFor packs the ids into few queries, by age, so that one old message does not make them all read far back.
+func queriesFor(searches []LogSearch) (queries []cloudwatchlogs.FilterLogEventsInput) {
+	for _, search := range slices.SortedFunc(slices.Values(searches), func(a, b LogSearch) int { return a.SentAt.Compare(b.SentAt) }) {
+		for _, id := range search.IDs {
+			term, last := ` ?"`+id+`"`, len(queries)-1
+			switch {
+			case !searchable.MatchString(id):
+			case last >= 0 && len(*queries[last].FilterPattern)+len(term) <= longestPattern:
+				*queries[last].FilterPattern += term
+			default:
+				from := max(0, search.SentAt.Add(-earliestAttempt).UnixMilli())
+				queries = append(queries, cloudwatchlogs.FilterLogEventsInput{FilterPattern: new(term[1:]), StartTime: &from})
+			}
+		}
+	}
+	return queries
 }
 
 func requestIDOf(e types.FilteredLogEvent) string {

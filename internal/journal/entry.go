@@ -119,6 +119,7 @@ type Facts struct {
 	SentAt   time.Time `json:"sent_at,omitzero"`
 	FailedAt time.Time `json:"failed_at,omitzero"`
 	// FoldedError is the whole error with its ids and numbers folded; Error may be cut short.
+	// A released inspect groups by it.
 	FoldedError string `json:"folded_error,omitempty"`
 	// Group is the result of the run's group_by, as JSON.
 	Group string `json:"group,omitempty"`

@@ -1,10 +1,9 @@
 package message
 
 import (
-	"fmt"
 	"regexp"
+	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -16,16 +15,8 @@ const (
 	timePattern = `\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?`
 )
 
-// placeholders gives the pattern for what each one stands for.
-var placeholders = map[string]string{
-	"<uuid>": uuidPattern,
-	"<time>": timePattern,
-	"<id>":   `[[:alnum:]]*(?:\d[A-Za-z]|[A-Za-z]\d)[[:alnum:]]*`,
-	"<n>":    `\d+(?:\.\d+)*`,
-	// Text that already looks like a placeholder, which must not be taken for one.
-	"<tag>":  `<(?:uuid|time|id|n|tag|more)>`,
-	"<more>": `(?s:.+)`,
-}
+// Text that already looks like one of the placeholders becomes <tag>, so that it is not taken for one.
+var placeholders = []string{"<uuid>", "<time>", "<id>", "<n>", "<tag>", "<more>"}
 
 var (
 	leadingUUID = regexp.MustCompile(`^` + uuidPattern)
@@ -55,32 +46,6 @@ func FoldError(s string) string {
 		out.WriteRune(r)
 		i += size
 	}
-	return out.String()
-}
-
-// FoldedPattern returns an anchored regular expression, for Go and for jq's
-// test, that matches every error for which [FoldError] gives folded.
-func FoldedPattern(folded string) string {
-	var out strings.Builder
-	out.WriteByte('^')
-	for i := 0; i < len(folded); {
-		if placeholder := leadingPlaceholder(folded[i:]); placeholder != "" {
-			if placeholder == "<n>" && i > 0 && isLetter(folded[i-1]) {
-				out.WriteString(`\d\d`) // Fewer than three digits after a letter are not folded.
-			}
-			out.WriteString(placeholders[placeholder])
-			i += len(placeholder)
-			continue
-		}
-		r, size := utf8.DecodeRuneInString(folded[i:])
-		if unicode.IsPrint(r) {
-			out.WriteString(regexp.QuoteMeta(string(r)))
-		} else {
-			fmt.Fprintf(&out, `\x{%x}`, r)
-		}
-		i += size
-	}
-	out.WriteByte('$')
 	return out.String()
 }
 
@@ -137,7 +102,7 @@ func leadingPlaceholder(s string) string {
 		return ""
 	}
 	name := s[:min(len(s), span(s[1:], isLetter)+2)]
-	if placeholders[name] == "" {
+	if !slices.Contains(placeholders, name) {
 		return ""
 	}
 	return name

@@ -1,12 +1,10 @@
 package message_test
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"github.com/itchyny/gojq"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -39,18 +37,7 @@ func TestFoldError(t *testing.T) {
 	}
 }
 
-func TestAPatternPicksOnlyItsOwnGroup(t *testing.T) {
-	for _, group := range folds {
-		pattern := regexp.MustCompile(message.FoldedPattern(group))
-		for text, folded := range folds {
-			assert.Equal(t, folded == group, pattern.MatchString(text), "%s on %q", pattern, text)
-		}
-	}
-}
-
-func TestAPatternMatchesEveryErrorThatFoldsToIt(t *testing.T) {
-	query, err := gojq.Parse(`.[1] as $pattern | .[0] | test($pattern)`)
-	require.NoError(t, err)
+func TestAFoldedErrorIsShortAndValid(t *testing.T) {
 	part := rapid.OneOf(
 		rapid.String(),
 		rapid.StringMatching(`[0-9a-fx]{1,12}|[0-9A-Za-z]{1,20}|[ .:<>\\(?\n-]{1,3}|<(n|id|more|tag)>`),
@@ -62,10 +49,6 @@ func TestAPatternMatchesEveryErrorThatFoldsToIt(t *testing.T) {
 		folded := message.FoldError(text)
 		require.True(t, utf8.ValidString(folded))
 		require.Less(t, len(folded), 220)
-		pattern := message.FoldedPattern(folded)
-		require.Regexp(t, pattern, text)
-		matched, _ := query.Run([]any{text, pattern}).Next()
-		require.Equal(t, true, matched)
 	})
 }
 

@@ -38,8 +38,15 @@ func (p Planner) Inspect(ctx context.Context, in redrive.Input, e Evidence) (fou
 	j, err := c.journals.existing(ctx)
 	if errors.Is(err, journal.ErrNotFound) || (err == nil && j.ID() != journalID) {
 		found.Run, err = p.Scan(ctx, plan.Input)
-		found.CountsOnly = errors.New("the workers' journal is not at hand; give their --journal or --state-dir")
-		return found, err
+		if err != nil || !sawMessages(found.Run.Status.Progress) {
+			return found, err
+		}
+		var results *Results
+		results, found.CountsOnly = found.Run.Results(ctx)
+		if found.CountsOnly != nil {
+			return found, nil
+		}
+		j = results.journal // A worker that has only just started serves this journal after all.
 	} else if err != nil {
 		return found, err
 	}

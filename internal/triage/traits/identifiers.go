@@ -15,8 +15,10 @@ import (
 var (
 	idName   = regexp.MustCompile(`(?:^|[-_.])(?i:id|ids|uuid|guid|seq|sequence|offset)$|[a-z](?:Id|ID|Ids|Uuid)$|(?i:sequence_?number)$`)
 	timeName = regexp.MustCompile(`(?:^|[-_.])(?i:at|ts|time|date)$|[a-z](?:At|Time|Date)$|(?i:timestamp)`)
-	sizeName = regexp.MustCompile(`(?i)amount|price|total|cents|quantity|qty|size|weight|balance`)
-	dateText = regexp.MustCompile(`^\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|^1\d{9}(?:\d{3})?$|^Root=1-`)
+	// passingID matches the ids of a piece of work, which its messages share by chance of timing.
+	passingID = regexp.MustCompile(`(?i)(?:trace|span|request|correlation|causation|conversation|message|event|batch|run|session)[-_.]?id$`)
+	sizeName  = regexp.MustCompile(`(?i)amount|price|total|cents|quantity|qty|size|weight|balance`)
+	dateText  = regexp.MustCompile(`^\d{4}[-/]\d\d[-/]\d\d|\d\d:\d\d:\d\d|^1\d{9}(?:\d{3})?$|^Root=1-`)
 )
 
 // isTime reports whether nearly all of a field's healthy values are dates, or times since 1970.

@@ -137,7 +137,7 @@ func kindsFor(field string, dead, healthy *side) []Kind {
 	switch {
 	case isArray:
 		return append(kinds, Length)
-	case isTime(p, healthy.columns[field]):
+	case isTime(p, healthy.columns[field]), passingID.MatchString(p.name()):
 		return kinds
 	case isID(p, dead.columns[field], healthy.columns[field], dead.seen, healthy.seen):
 		return append(kinds, Value) // One that many messages share, such as a tenant's, does not identify a message.

@@ -46,7 +46,7 @@ func (t *traffic) messages(n int, spoil func(i int, o order)) (views []*message.
 			items = slices.Insert(items, t.IntN(2), any(object{"sku": fmt.Sprint("sku-", t.IntN(30)), "quantity": 1 + t.IntN(5)}))
 		}
 		o.body = object{
-			"order_id": t.sent, "ref": fmt.Sprint("R-", t.sent), "n": t.sent, "token": fmt.Sprintf("%x", t.Uint64()),
+			"batch_id": t.sent / 300, "order_id": t.sent, "ref": fmt.Sprint("R-", t.sent), "n": t.sent, "token": fmt.Sprintf("%x", t.Uint64()),
 			"placed": at.Format(time.RFC3339), "day": at.Add(time.Duration(t.sent) * time.Minute).Format(time.DateOnly), "clock": at.UnixMilli(),
 			"amount": float64(100+t.IntN(50000)) / 100, "note": strings.Repeat("é", 5+t.IntN(30)), "gift": t.IntN(4) == 0,
 			"customer": o.customer, "items": items, "tags": []any{"web", fmt.Sprint("t", t.IntN(9))},
