@@ -81,9 +81,13 @@ func Save(sink Sink) transport.Queue {
 }
 
 // Reopen opens what [Save] described. For a queue it makes no request.
-func (a Access) Reopen(ctx context.Context, saved transport.Queue) (Sink, error) {
+func (a Access) Reopen(ctx context.Context, saved transport.Queue, request Requester) (sink Sink, err error) {
 	if isQueue(saved.ARN) {
 		return NewQueue(a, saved), a.Allow.CheckName(saved.Name)
 	}
-	return a.OpenSink(ctx, saved.ARN)
+	err = request(ctx, "describe", func(ctx context.Context) (err error) {
+		sink, err = a.OpenSink(ctx, saved.ARN)
+		return err
+	})
+	return sink, err
 }

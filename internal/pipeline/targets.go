@@ -105,7 +105,7 @@ func (t *targets) get(ctx context.Context, priority int, address string) (*targe
 
 func (t *targets) open(ctx context.Context, priority int, address string) (*target, error) {
 	if address == t.toQueue.ARN {
-		sink, err := t.role.Reopen(ctx, t.toQueue)
+		sink, err := t.role.Reopen(ctx, t.toQueue, t.budget.requester(priority))
 		if errors.Is(err, transport.ErrNotFound) {
 			return nil, advise("to_queue", err)
 		} else if err != nil {
