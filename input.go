@@ -85,6 +85,8 @@ type Execution struct {
 	// JournalID is the journal that must serve the run. Without it, the first
 	// worker to answer decides.
 	JournalID string `json:"journal_id,omitempty"`
+	// Note says why the run was started, in at most 500 characters. It changes nothing that the run does.
+	Note string `json:"note,omitempty"`
 }
 
 // Options are the settings of a redrive, apart from its DLQ.

@@ -11,11 +11,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 const (
 	maxIDs         = 10_000
 	maxShow        = 100
+	maxNote        = 500
 	maxConcurrency = 1024
 	maxParallel    = 64
 	maxProgramSize = 64 << 10
@@ -182,7 +184,16 @@ func (d Delivery) check(p *problems) {
 }
 
 func (e Execution) check(p *problems) {
+	*p = append(*p, ValidateNote(e.Note))
 	p.when(e.Concurrency < 0 || e.Concurrency > maxConcurrency, "concurrency is %d; give 1 to %d", e.Concurrency, maxConcurrency)
 	p.when(e.Lease != 0 && (e.Lease < minLease || e.Lease > maxLease), "lease is %s; give 1s to 6h", e.Lease)
 	p.when(e.Deadline < 0, "deadline is %s; give a duration above 0", e.Deadline)
+}
+
+// ValidateNote checks the note of a run or a control.
+func ValidateNote(note string) error {
+	if length := utf8.RuneCountInString(note); length > maxNote {
+		return fmt.Errorf("note has %d characters; give at most %d", length, maxNote)
+	}
+	return nil
 }

@@ -26,6 +26,8 @@ func alreadyRunning[T input](ctx context.Context, run *Run, wanted T) error {
 	if err != nil {
 		return err
 	}
+	// The same run may be asked for again for another reason.
+	differences = slices.DeleteFunc(differences, func(line string) bool { return strings.HasPrefix(line, "note is ") })
 	return &AlreadyRunningError{Run: run, Differences: differences}
 }
 

@@ -24,14 +24,15 @@ var workflowTypes = []string{redrive.RedriveWorkflow, redrive.SweepWorkflow, red
 // asks no worker, so the status of an open run is Stale.
 func (c *Client) List(ctx context.Context, limit int) ([]Status, error) {
 	var runs []Status
-	err := c.each(ctx, func(s Status) bool {
+	err := c.Each(ctx, func(s Status) bool {
 		runs = append(runs, s)
 		return len(runs) < limit
 	})
 	return runs, err
 }
 
-func (c *Client) each(ctx context.Context, visit func(Status) bool) error {
+// Each visits the runs in the order of [Client.List], until visit returns false.
+func (c *Client) Each(ctx context.Context, visit func(Status) bool) error {
 	ofOurs := "WorkflowType IN ('" + strings.Join(workflowTypes, "', '") + "') AND "
 	for _, filter := range []string{"ExecutionStatus = 'Running'", "ExecutionStatus != 'Running' AND ExecutionStatus != 'ContinuedAsNew'"} {
 		request := &workflowservice.ListWorkflowExecutionsRequest{Query: ofOurs + filter, PageSize: 200}
@@ -52,7 +53,8 @@ func (c *Client) each(ctx context.Context, visit func(Status) bool) error {
 }
 
 // Find returns the run with the given workflow id or [Status.Run], or else the run on
-// the given queue or log: the open one, or the latest. Two open runs that both fit are an error.
+// the given queue or log: the open one, or the latest. Two open runs that both fit are an error,
+// unless all but one only scan it.
 func (c *Client) Find(ctx context.Context, queueOrID string) (*Run, error) {
 	byID := &Run{temporal: c.temporal, id: queueOrID}
 	if s, _, err := byID.describe(ctx); err == nil && slices.Contains(workflowTypes, s.WorkflowType) {
@@ -82,35 +84,38 @@ func (c *Client) Find(ctx context.Context, queueOrID string) (*Run, error) {
 	return nil, fmt.Errorf("a run on %q was %w; `redrive list` shows the runs", queueOrID, ErrNotFound)
 }
 
+// ShortRun is the end of [Status.Run], which [Client.Find] takes in its place.
+func (s Status) ShortRun() string {
+	const length = 8 // The beginning is a time, which runs may share.
+	return s.Run[max(0, len(s.Run)-length):]
+}
+
 // runsOn returns the run that ref names, or the ids of the open runs that fit, or else that of the latest.
 func (c *Client) runsOn(ctx context.Context, ref string) (ids []string, named *Run, err error) {
 	const mostRead = 5000
 	read := 0
-	err = c.each(ctx, func(s Status) bool {
+	var scans []string
+	err = c.Each(ctx, func(s Status) bool {
 		ended := s.Progress.State.Ended()
 		if ended && len(ids) > 0 {
 			return false
 		}
-		if ref != "" && s.Run == ref {
-			named = c.Run(s.WorkflowID)
-			if ended {
-				named = endedRun(c.temporal, s)
-			}
+		if ref != "" && (ref == s.Run || ref == s.ShortRun()) {
+			named = c.RunOf(s)
 			return false
 		}
-		fits := sameQueue(ref, s.Source) || (s.WorkflowType == redrive.ReplayWorkflow && sameQueue(ref, s.Target))
+		fits := arn.Same(ref, s.Source) || (s.WorkflowType == redrive.ReplayWorkflow && arn.Same(ref, s.Target))
 		if fits && s.WorkflowType != redrive.SweepWorkflow && !slices.Contains(ids, s.WorkflowID) {
 			ids = append(ids, s.WorkflowID)
+			if s.WorkflowType == redrive.RedriveWorkflow && (s.DryRun || s.Snapshot) {
+				scans = append(scans, s.WorkflowID)
+			}
 		}
 		read++
 		return read < mostRead
 	})
+	if len(scans) < len(ids) {
+		ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(scans, id) })
+	}
 	return ids, named, err
-}
-
-// sameQueue reports whether two references agree in every part that both give.
-func sameQueue(a, b string) bool {
-	first, errA := arn.Parse(a)
-	second, errB := arn.Parse(b)
-	return a == b || (errA == nil && errB == nil && first.Within(second) == second.Within(first))
 }

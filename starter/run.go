@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -35,12 +36,12 @@ func (r *Run) ID() string { return r.id }
 
 // Pause stops the sending, settles the pages in flight and shows all that the run hid.
 func (r *Run) Pause(ctx context.Context) error {
-	return r.control("pause", r.temporal.SignalWorkflow(ctx, r.id, r.ended, redrive.SignalPause, wire.Order{At: time.Now()}))
+	return r.control("pause", r.temporal.SignalWorkflow(ctx, r.id, r.ended, redrive.SignalPause, orderOf(ctx)))
 }
 
 // Resume goes on with a paused run.
 func (r *Run) Resume(ctx context.Context) error {
-	return r.control("resume", r.temporal.SignalWorkflow(ctx, r.id, r.ended, redrive.SignalResume, wire.Order{At: time.Now()}))
+	return r.control("resume", r.temporal.SignalWorkflow(ctx, r.id, r.ended, redrive.SignalResume, orderOf(ctx)))
 }
 
 // SetRate changes the messages sent a second. Zero lifts the limit.
@@ -48,7 +49,8 @@ func (r *Run) SetRate(ctx context.Context, rate float64) error {
 	if err := redrive.ValidateRate(rate); err != nil {
 		return err
 	}
-	return r.control("set the rate of", r.temporal.SignalWorkflow(ctx, r.id, r.ended, redrive.SignalSetRate, rate))
+	order := wire.RateOrder{Rate: rate, Attribution: wire.AttributionOf(ctx)}
+	return r.control("set the rate of", r.temporal.SignalWorkflow(ctx, r.id, r.ended, redrive.SignalSetRate, order))
 }
 
 // Cancel settles the run as a pause does, and ends it.
@@ -59,7 +61,8 @@ func (r *Run) Cancel(ctx context.Context) error {
 	} else if info.Progress.State.Ended() {
 		return fmt.Errorf("the run %s %w", r.id, ErrEnded)
 	}
-	return r.control("cancel", r.temporal.CancelWorkflow(ctx, r.id, r.ended))
+	reason, _ := json.Marshal(wire.AttributionOf(ctx)) // Strings always encode.
+	return r.control("cancel", r.temporal.CancelWorkflowWithOptions(ctx, client.CancelWorkflowOptions{WorkflowID: r.id, RunID: r.ended, Reason: string(reason)}))
 }
 
 // Withdraw cancels a replay and deletes its unconsumed messages from the target.
@@ -71,7 +74,7 @@ func (r *Run) Withdraw(ctx context.Context, acceptReceiveCount bool) error {
 	} else if info.WorkflowType != redrive.ReplayWorkflow {
 		return fmt.Errorf("the run %s is no replay, and only a replay can be withdrawn", r.id)
 	}
-	err := r.temporal.SignalWorkflow(ctx, r.id, r.ended, wire.SignalWithdraw, wire.Withdraw{AcceptReceiveCount: acceptReceiveCount})
+	err := r.temporal.SignalWorkflow(ctx, r.id, r.ended, wire.SignalWithdraw, wire.Withdraw{Attribution: wire.AttributionOf(ctx), AcceptReceiveCount: acceptReceiveCount})
 	if err != nil {
 		return r.control("withdraw", err)
 	}
@@ -81,7 +84,11 @@ func (r *Run) Withdraw(ctx context.Context, acceptReceiveCount bool) error {
 // Terminate ends the run at once, without a worker and without settling. Nothing
 // is lost, but sends in flight become doubts, and messages stay hidden for up to one lease.
 func (r *Run) Terminate(ctx context.Context) error {
-	return r.control("terminate", r.temporal.TerminateWorkflow(ctx, r.id, r.ended, "ended by force"))
+	return r.control("terminate", r.temporal.TerminateWorkflow(ctx, r.id, r.ended, "ended by force", wire.AttributionOf(ctx)))
+}
+
+func orderOf(ctx context.Context) wire.Order {
+	return wire.Order{At: time.Now(), Attribution: wire.AttributionOf(ctx)}
 }
 
 func (r *Run) control(verb string, err error) error {
@@ -96,3 +103,12 @@ func (r *Run) control(verb string, err error) error {
 // Run returns a handle on the latest run with the workflow id, without asking
 // whether there is one.
 func (c *Client) Run(workflowID string) *Run { return &Run{temporal: c.temporal, id: workflowID} }
+
+// RunOf returns a handle on a run that [Client.Each] or [Client.List] gave. That of an ended run
+// stays with it, even when a later run has its workflow id.
+func (c *Client) RunOf(s Status) *Run {
+	if s.Progress.State.Ended() {
+		return endedRun(c.temporal, s)
+	}
+	return c.Run(s.WorkflowID)
+}

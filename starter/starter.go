@@ -38,7 +38,7 @@ func New(c client.Client, options Options) *Client {
 // AlreadyRunningError means that nothing was started, because the queue has a run that has not ended.
 type AlreadyRunningError struct {
 	Run *Run
-	// Differences names each option that the open run has otherwise. With none,
+	// Differences names each option, but the note, that the open run has otherwise. With none,
 	// it is the run that was asked for, and can be followed instead.
 	Differences []string
 }
@@ -78,7 +78,8 @@ func (c *Client) startAs(ctx context.Context, id string, in redrive.Input) (*Run
 	}
 	return launch(ctx, c, startOptions{
 		workflowType: redrive.RedriveWorkflow, id: id,
-		summary: verb + " " + arn.Name(in.DLQ), memo: wire.Memo{Source: in.DLQ, Target: in.ToQueue},
+		summary: verb + " " + arn.Name(in.DLQ),
+		memo:    wire.Memo{Source: in.DLQ, Target: in.ToQueue, DryRun: in.DryRun, Discard: in.Discard, Snapshot: in.Snapshot, Note: in.Note},
 	}, in)
 }
 
@@ -102,7 +103,7 @@ func (c *Client) StartRecord(ctx context.Context, in redrive.RecordInput) (*Run,
 	}
 	return launch(ctx, c, startOptions{
 		workflowType: redrive.RecordWorkflow, id: wire.WorkflowID(wire.KindRecord, in.Queue),
-		summary: "Record " + arn.Name(in.Queue) + " into " + in.Log, memo: wire.Memo{Source: in.Queue},
+		summary: "Record " + arn.Name(in.Queue) + " into " + in.Log, memo: wire.Memo{Source: in.Queue, Note: in.Note},
 	}, in)
 }
 
@@ -114,7 +115,7 @@ func (c *Client) StartReplay(ctx context.Context, in redrive.ReplayInput) (*Run,
 	}
 	l := startOptions{
 		workflowType: redrive.ReplayWorkflow, id: wire.ReplayID(in),
-		summary: "Replay " + in.Log + " into " + cmp.Or(arn.Label(in.ToQueue), "its homes"), memo: wire.Memo{Source: in.Log, Target: in.ToQueue},
+		summary: "Replay " + in.Log + " into " + cmp.Or(arn.Label(in.ToQueue), "its homes"), memo: wire.Memo{Source: in.Log, Target: in.ToQueue, Note: in.Note},
 	}
 	run, err := launch(ctx, c, l, in)
 	first, taken := errors.AsType[*AlreadyRunningError](err)
@@ -138,7 +139,7 @@ func (c *Client) StartSweep(ctx context.Context, in redrive.SweepInput) (*Run, e
 	patterns := strings.Join(in.DLQs, " ")
 	return launch(ctx, c, startOptions{
 		workflowType: redrive.SweepWorkflow, id: "sweep-" + time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"),
-		summary: "Sweep `" + patterns + "`", memo: wire.Memo{Source: patterns},
+		summary: "Sweep `" + patterns + "`", memo: wire.Memo{Source: patterns, Note: in.Note},
 	}, in)
 }
 
@@ -158,7 +159,8 @@ type startOptions struct {
 func launch[T input](ctx context.Context, c *Client, l startOptions, in T) (*Run, error) {
 	l.memo.Progress.State = redrive.StateRunning
 	started, err := c.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: l.id, TaskQueue: c.taskQueue, StaticSummary: l.summary, Memo: map[string]any{wire.MemoKey: l.memo},
+		ID: l.id, TaskQueue: c.taskQueue, StaticSummary: l.summary,
+		Memo: map[string]any{wire.MemoKey: l.memo, wire.AttributionMemoKey: wire.AttributionOf(ctx)},
 		// Without this, a second start would silently return the first run and ignore its own input.
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 	}, l.workflowType, in)

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,9 +35,15 @@ type Status struct {
 	Source, Target string
 	// Run is the run's name in the journal with the id JournalID. Both are empty until it has opened.
 	Run, JournalID string
-	DryRun         bool
-	StartedAt      time.Time
-	Progress       redrive.Progress
+	// DryRun, Discard and Snapshot are the input's options of those names.
+	DryRun, Discard, Snapshot bool
+	StartedAt                 time.Time
+	// By, Note and Command say who started the run, why, and with which command, as far as that was recorded.
+	By            redrive.Actor
+	Note, Command string
+	// Sweep is the workflow id of the sweep that the run belongs to, if there is one.
+	Sweep    string
+	Progress redrive.Progress
 	// Stale means that Progress is as of the run's last change of state, since
 	// no worker gave a later one.
 	Stale bool
@@ -50,11 +57,23 @@ func statusOf(info *workflowpb.WorkflowExecutionInfo) Status {
 	if payload := info.GetMemo().GetFields()[wire.MemoKey]; payload != nil {
 		_ = payloads.FromPayload(payload, &memo) // A memo that cannot be read is as good as none.
 	}
+	var started wire.Attribution
+	if payload := info.GetMemo().GetFields()[wire.AttributionMemoKey]; payload != nil {
+		_ = payloads.FromPayload(payload, &started)
+	}
+	if payload := info.GetSearchAttributes().GetIndexedFields()[wire.ScheduleAttribute]; payload != nil {
+		_ = payloads.FromPayload(payload, &started.By.Schedule)
+	}
 	s := Status{
+		By: started.By, Note: cmp.Or(memo.Note, started.Note), Command: started.Command, Sweep: info.GetParentExecution().GetWorkflowId(),
+		Discard: memo.Discard, Snapshot: memo.Snapshot,
 		WorkflowID: info.GetExecution().GetWorkflowId(), WorkflowType: info.GetType().GetName(), TaskQueue: info.GetTaskQueue(),
 		Source: memo.Source, Target: memo.Target, Run: memo.Run, JournalID: memo.JournalID, DryRun: memo.DryRun,
 		StartedAt: info.GetStartTime().AsTime(), Progress: memo.Progress, Stale: !memo.Progress.State.Ended(),
 		execution: info.GetExecution().GetRunId(),
+	}
+	if !memo.StartedAt.IsZero() && memo.StartedAt.Before(s.StartedAt) {
+		s.StartedAt = memo.StartedAt // The run has continued as new.
 	}
 	p := &s.Progress
 	p.Causes, p.Targets = map[string]int{}, map[string]int{}

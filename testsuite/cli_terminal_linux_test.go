@@ -20,6 +20,17 @@ import (
 // and types the answer at its question. An answer of several lines serves as many questions.
 func (c *cli) onTerminal(answer string, args ...string) cliResult {
 	c.t.Helper()
+	return c.onPseudoTerminal(false, answer, args...)
+}
+
+// onScreen runs a command whose output is that terminal too. The result has it all as standard error.
+func (c *cli) onScreen(args ...string) cliResult {
+	c.t.Helper()
+	return c.onPseudoTerminal(true, "", args...)
+}
+
+func (c *cli) onPseudoTerminal(withOutput bool, answer string, args ...string) cliResult {
+	c.t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	require.NoError(c.t, err)
 	defer func() { _ = keyboard.Close() }()
@@ -31,7 +42,12 @@ func (c *cli) onTerminal(answer string, args ...string) cliResult {
 	terminal, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	require.NoError(c.t, err)
 
-	p := c.with("TERM=xterm").startWith(func(command *exec.Cmd) { command.Stdin, command.Stderr = terminal, terminal }, args...)
+	p := c.with("TERM=xterm").startWith(func(command *exec.Cmd) {
+		command.Stdin, command.Stderr = terminal, terminal
+		if withOutput {
+			command.Stdout = terminal
+		}
+	}, args...)
 	require.NoError(c.t, terminal.Close())
 	copied := make(chan struct{})
 	go func() {
@@ -77,7 +93,7 @@ func TestCLIQuestionShowsTheRunAndCountsItsMatches(t *testing.T) {
 
 	ids := strings.ToUpper(q.ids[0] + "," + q.ids[1])
 	declined := c.onTerminal("c\nn\n", "discard", "orders-dlq", "--id", ids).exits(4)
-	assert.Regexp(t, "Filter +id is "+q.ids[0]+" or "+q.ids[1], declined.stderr)
+	assert.Regexp(t, "Filter +id is "+q.ids[0]+" or "+q.ids[1], unwrapped(declined.stderr))
 	assert.Contains(t, declined.stderr, "2 of 30 scanned would be deleted")
 	assert.Equal(t, standin.Counts{Visible: 30}, q.dlq.Counts())
 
@@ -86,7 +102,7 @@ func TestCLIQuestionShowsTheRunAndCountsItsMatches(t *testing.T) {
 		"Filter +job is 'Fax'", "Rate +at most 50 a second", "Transform +.body.data.n = 0", "Bypass +yes", "Target +the queue, function or subscriber that failed on each",
 		"Guess .* feeder, the DLQ's only source", "3 of 30 scanned would be sent", "3 to orders",
 	} {
-		assert.Regexp(t, fact, agreed.stderr)
+		assert.Regexp(t, fact, unwrapped(agreed.stderr))
 	}
 	assert.Equal(t, 3, agreed.exits(0).progress().Bypassed)
 	assert.Equal(t, 3, q.target.Counts().Total())
@@ -99,7 +115,7 @@ func TestCLIRefusesBeforeItAsks(t *testing.T) {
 	c.sqs.CreateQueue("retry", standin.Settings{DeadLetterARN: q.dlq.ARN, MaxReceives: 3})
 	refuses := func(code int, words string, args ...string) {
 		t.Helper()
-		stderr := c.onTerminal("", args...).exits(code).stderr
+		stderr := unwrapped(c.onTerminal("", args...).exits(code).stderr)
 		assert.Contains(t, stderr, words)
 		assert.NotContains(t, stderr, "[y/N]")
 	}
@@ -138,3 +154,6 @@ func TestCLIShowsWhatReplacingAScheduleChanges(t *testing.T) {
 	assert.Contains(t, scripted.stderr, `cron: "0 3 1 1 *" -> "0 4 1 1 *"`)
 	assert.Contains(t, scripted.stdout, "Replaced the schedule")
 }
+
+// unwrapped joins the lines of a terminal.
+func unwrapped(screen string) string { return strings.Join(strings.Fields(screen), " ") }

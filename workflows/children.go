@@ -53,6 +53,7 @@ func (s *sweep) startChild(queue *sweptQueue) {
 		ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 		WaitForCancellation:   true,
 		StaticSummary:         "Redrive " + arn.Name(queue.ARN),
+		Memo:                  map[string]any{wire.AttributionMemoKey: wire.Attribution{By: redrive.Actor{Schedule: s.schedule()}}},
 	}), redrive.RedriveWorkflow, in, runState{InSweep: true})
 	queue.State, s.children = redrive.StateRunning, append(s.children, c)
 	workflow.Go(s.ctx, func(ctx workflow.Context) { s.forwardControls(ctx, c, future, controls{Rate: in.Rate}) })

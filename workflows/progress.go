@@ -73,7 +73,11 @@ func (r *reporter) recordState(state redrive.State) {
 	if r.silent {
 		return
 	}
-	memo := wire.Memo{Source: r.sourceName, Target: r.options.ToQueue, DryRun: r.options.DryRun, Progress: r.progress()}
+	o := r.options
+	memo := wire.Memo{
+		Source: r.sourceName, Target: o.ToQueue, DryRun: o.DryRun, Discard: o.Discard, Snapshot: o.Snapshot,
+		Note: o.Note, StartedAt: r.StartedAt, Progress: r.progress(),
+	}
 	if r.Opened != nil {
 		memo.Source, memo.Target, memo.Run, memo.JournalID = r.Opened.Source, r.Opened.Target, r.Name, r.Opened.JournalID
 	}

@@ -150,7 +150,9 @@ func (r *run) pause() {
 	if r.Controls.Paused && !r.isEnding() {
 		r.idleNote = ""
 		r.reporter.recordState(redrive.StatePaused)
+		pausedAt := r.now()
 		await(r.ctx, func() bool { return !r.Controls.Paused || r.isEnding() || historyIsLong(r.ctx) })
+		r.carried.Meter.pausedFor(r.now().Sub(pausedAt))
 		if !r.Controls.Paused || r.isEnding() {
 			r.reporter.recordState(redrive.StateRunning)
 		}

@@ -77,12 +77,17 @@ func sweepWorkflow(ctx workflow.Context, input json.RawMessage, carried *sweepSt
 
 func (s *sweep) cancelled() bool { return s.parent.Err() != nil }
 
+// schedule is the id of the schedule that started the sweep, or empty.
+func (s *sweep) schedule() string {
+	id, _ := workflow.GetTypedSearchAttributes(s.ctx).GetKeyword(temporal.NewSearchAttributeKeyKeyword(wire.ScheduleAttribute))
+	return id
+}
+
 // survey lists the queues afresh, and pins the journal that answered.
 func (s *sweep) survey() bool {
 	began := workflow.Now(s.ctx)
 	s.journalID = s.JournalID
-	schedule, _ := workflow.GetTypedSearchAttributes(s.ctx).GetKeyword(temporal.NewSearchAttributeKeyKeyword("TemporalScheduledById"))
-	request := wire.Surveying{Patterns: s.in.DLQs, Exclude: s.in.Exclude, Schedule: schedule}
+	request := wire.Surveying{Patterns: s.in.DLQs, Exclude: s.in.Exclude, Schedule: s.schedule()}
 	// A sweep that waited for ever would make its schedule skip every later night.
 	const surveyTimeout = time.Hour
 	ctx, stop := workflow.WithCancel(s.parent)
@@ -236,6 +241,8 @@ func (s *sweep) showProgress() {
 	workflow.SetCurrentDetails(s.ctx, details(p))
 	if p.State != s.memoState {
 		s.memoState = p.State
-		writeMemo(s.ctx, wire.Memo{Source: strings.Join(s.in.DLQs, " "), JournalID: s.JournalID, DryRun: s.in.DryRun, Progress: p})
+		writeMemo(s.ctx, wire.Memo{
+			Source: strings.Join(s.in.DLQs, " "), JournalID: s.JournalID, DryRun: s.in.DryRun, Discard: s.in.Discard, Note: s.in.Note, Progress: p,
+		})
 	}
 }

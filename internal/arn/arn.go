@@ -108,3 +108,10 @@ func (q Queue) Beside(other Queue) bool {
 func (q Queue) String() string {
 	return "arn:" + q.Partition + ":sqs:" + q.Region + ":" + q.Account + ":" + q.Name
 }
+
+// Same reports whether two references agree in every part that both give.
+func Same(a, b string) bool {
+	first, errA := Parse(a)
+	second, errB := Parse(b)
+	return a == b || (errA == nil && errB == nil && first.Within(second) == second.Within(first))
+}

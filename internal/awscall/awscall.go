@@ -31,6 +31,8 @@ type Session interface {
 	EntryError(r Request, code string, senderFault bool) error
 	// Account is that of the credentials, or "" if AWS does not say.
 	Account(ctx context.Context) string
+	// Caller is the ARN of the credentials' user or role session, or "" if AWS does not say.
+	Caller(ctx context.Context) string
 	// Emulated reports whether SQS has an endpoint of its own, so that the credentials may not be for AWS.
 	Emulated() bool
 }

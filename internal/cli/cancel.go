@@ -27,7 +27,7 @@ a replay and --withdraw is given.`,
 			}
 			return nil
 		},
-	}, func(ctx context.Context, run *service.Run) error {
+	}, service.Runs.Find, func(ctx context.Context, run *service.Run) error {
 		switch {
 		case withdraw:
 			return withdrawReplay(ctx, e, run, acceptReceiveCount)

@@ -5,7 +5,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 	"strings"
 	"syscall"
 
@@ -18,18 +17,18 @@ import (
 // Main runs the command in the process's arguments, and returns its exit code.
 func Main() int {
 	tuneRuntime()
+	e := &env{term: terminal.New()}
 	stopProfile, err := startProfile()
 	if err != nil {
-		return exitCode(os.Stderr, err)
+		return exitCode(e.term, err)
 	}
 	defer stopProfile()
-	e := &env{term: terminal.New()}
 	err = execute(untilInterrupted(), e)
 	e.term.ClearProgress()
 	if (errors.Is(err, syscall.EPIPE) || errors.Is(err, errInterrupted)) && outputClosed() {
 		return exitBrokenPipe // As in `redrive report | head`, which needs no message.
 	}
-	return exitCode(os.Stderr, err)
+	return exitCode(e.term, err)
 }
 
 func execute(ctx context.Context, e *env) error {
@@ -63,7 +62,7 @@ type env struct {
 // action makes a command's body, around which the service is open.
 func (e *env) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) (err error) {
-		ctx := command.Context()
+		ctx := service.As(command.Context(), authorOf(command))
 		if e.term.Interactive() {
 			e.settings.AWS.AskMFACode = func(device string) (string, error) { return e.term.AskMFACode(ctx, device) }
 		}
@@ -76,6 +75,10 @@ func (e *env) action(body func(ctx context.Context, args []string) error) func(*
 				e.term.Notef("warning: %v", err)
 			}
 		}()
-		return body(ctx, args)
+		if err := body(ctx, args); err != nil {
+			return err
+		}
+		recordAction(ctx, e, command, args)
+		return nil
 	}
 }

@@ -13,13 +13,16 @@ import (
 // runAction is what a command does with a run.
 type runAction func(context.Context, *service.Run) error
 
-// onRun makes a command whose first argument names a run.
-func onRun(e *env, command *cobra.Command, body runAction) *cobra.Command {
+// runFinder says which run a queue means.
+type runFinder func(service.Runs, context.Context, string) (*service.Run, error)
+
+// onRun makes a command whose first argument names a run. If its Args lets that be left out, it means the only open run.
+func onRun(e *env, command *cobra.Command, find runFinder, body runAction) *cobra.Command {
 	if command.Args == nil {
 		command.Args = takes("DLQ-OR-ID")
 	}
 	command.RunE = e.action(func(ctx context.Context, args []string) error {
-		run, err := e.service.Runs.Find(ctx, args[0])
+		run, err := findRun(ctx, e, find, args)
 		if err != nil {
 			return err
 		}
@@ -28,6 +31,40 @@ func onRun(e *env, command *cobra.Command, body runAction) *cobra.Command {
 	})
 	e.jsonFlag(command)
 	return command
+}
+
+// findRun finds the run that args names, or with no argument the only open one.
+func findRun(ctx context.Context, e *env, find runFinder, args []string) (run *service.Run, err error) {
+	if len(args) == 0 {
+		run, err = e.service.Runs.OnlyOpen(ctx)
+	} else {
+		run, err = find(e.service.Runs, ctx, args[0])
+	}
+	if err == nil {
+		e.term.CallMoved(movedWord(run))
+	}
+	return run, err
+}
+
+// takesRunOrNone accepts DLQ-OR-ID or nothing. An empty argument, as from a script's unset variable, is refused.
+func takesRunOrNone(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	return takes("DLQ-OR-ID")(command, args)
+}
+
+// movedWord says what a run does with the messages that its JSON counts as redriven.
+func movedWord(run *service.Run) string {
+	switch {
+	case run.Kind() == "record":
+		return "recorded"
+	case run.Status.Snapshot:
+		return "copied"
+	case run.Status.Discard:
+		return "discarded"
+	}
+	return "redriven"
 }
 
 func printStatus(ctx context.Context, e *env, run *service.Run) error {

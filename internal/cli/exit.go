@@ -3,12 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"strings"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/safetext"
+	"github.com/redrive-sqs/redrive/internal/cli/terminal"
 )
 
 const (
@@ -72,14 +71,14 @@ func outcomeError(p redrive.Progress) error {
 var urlPassword = regexp.MustCompile(`(://[^\s:/]*:)\S+(@)|(password=)[^\s&"]+`)
 
 // exitCode prints err, a line for each of its parts, and returns the code for it.
-func exitCode(w io.Writer, err error) int {
+func exitCode(t *terminal.Terminal, err error) int {
 	if err == nil {
 		return exitOK
 	}
 	for line := range strings.SplitSeq(urlPassword.ReplaceAllString(err.Error(), "$1$3***$2"), "\n") {
 		line = strings.TrimSpace(line)
 		if line != "" {
-			_, _ = fmt.Fprintln(w, "redrive: "+safetext.Line(line))
+			t.Notef("redrive: %s", line)
 		}
 	}
 	if chosen, ok := errors.AsType[*exitError](err); ok {

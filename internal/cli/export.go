@@ -53,6 +53,7 @@ func export(ctx context.Context, e *env, r service.ExportRequest, path string) e
 		return fmt.Errorf("--output: %w", err)
 	}
 	defer out.discard()
+	e.term.CallMoved("copied")
 	result, err := e.service.Logs.Export(ctx, r, out)
 	if err != nil {
 		return err
@@ -78,7 +79,7 @@ func export(ctx context.Context, e *env, r service.ExportRequest, path string) e
 			e.term.Notef("The id %s matched no message.", id)
 		}
 		if result.Failed > 0 {
-			gaps = append(gaps, fmt.Errorf("`redrive report %s --outcome failed` says why", r.Source))
+			gaps = append(gaps, errors.New("`redrive report RUN --outcome failed` says why, and `redrive list --all` has the RUN"))
 		}
 		if scan.State == redrive.StateCompleted {
 			e.term.NoteOnce(scan.Note)

@@ -99,6 +99,7 @@ func executionFlags(command *cobra.Command, e *redrive.Execution) {
 	flags.Var(duration{&e.Lease}, "lease", "hide a message this long between renewals (default 1m)")
 	flags.Var(duration{&e.Deadline}, "deadline", "end the run incomplete after this long")
 	flags.StringVar(&e.JournalID, "journal-id", "", "let only the journal with this `id` serve the run")
+	flags.StringVar(&e.Note, "note", "", noteHelp)
 }
 
 // scanFlags are those of every run that reads a DLQ.

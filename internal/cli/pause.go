@@ -10,11 +10,13 @@ import (
 
 func pauseCommand(e *env) *cobra.Command {
 	return onRun(e, &cobra.Command{
-		Use:     "pause DLQ-OR-ID",
-		Short:   "Stop a run's sending for now",
-		Long:    `Stop the sending, settle the messages in flight, and show again all that the run hid.`,
-		Example: `  redrive pause orders-dlq`,
-	}, func(ctx context.Context, run *service.Run) error {
+		Use:   "pause [DLQ-OR-ID]",
+		Args:  takesRunOrNone,
+		Short: "Stop a run's sending for now",
+		Long: `Stop the sending, settle the messages in flight, and show again all that the run hid.
+With one run open, it needs no name.`,
+		Example: `  redrive pause orders-dlq --note 'the database is slow again'`,
+	}, service.Runs.Find, func(ctx context.Context, run *service.Run) error {
 		return stopRun(ctx, e, run, "Pausing", run.Controls().Pause)
 	})
 }

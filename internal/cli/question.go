@@ -32,7 +32,7 @@ func confirm(ctx context.Context, e *env, q question) error {
 		return usagef("%s\nthere is no terminal to ask on; pass --yes to go ahead", q.loss)
 	}
 	for _, f := range q.facts {
-		e.term.Notef("  %-9s %s", f.name, f.value)
+		e.term.Fact(f.name, f.value)
 	}
 	if q.loss != "" {
 		e.term.Notef("%s.", strings.ToUpper(q.loss[:1])+q.loss[1:])

@@ -15,34 +15,39 @@ import (
 
 func rateCommand(e *env) *cobra.Command {
 	var rate float64
-	command := onRun(e, &cobra.Command{
-		Use:   "rate DLQ-OR-ID N",
+	command := &cobra.Command{
+		Use:   "rate [DLQ-OR-ID] N",
 		Short: "Change how many messages a run sends a second",
 		Example: `  redrive rate orders-dlq 50
-  redrive rate orders-dlq 0    # no limit`,
-		Args: takes("DLQ-OR-ID", "the rate N"),
+  redrive rate 0    # no limit, for the only open run`,
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) == 1 && isNumber(args[0]) {
+				return nil
+			}
+			return takes("DLQ-OR-ID", "the rate N")(command, args)
+		},
 		PreRunE: func(_ *cobra.Command, args []string) (err error) {
-			rate, err = parseRate(args[1])
+			rate, err = parseRate(args[len(args)-1])
 			return err
 		},
-	}, func(ctx context.Context, run *service.Run) error {
-		if err := run.Controls().SetRate(ctx, rate); err != nil {
-			return err
-		}
-		words := fmt.Sprintf("%s now sends at most %v a second.", run.ID(), rate)
-		if rate == 0 {
-			words = run.ID() + " now has no limit on its rate."
-		}
-		return printAccepted(ctx, e, run, words)
-	})
+		RunE: e.action(func(ctx context.Context, args []string) error {
+			run, err := findRun(ctx, e, service.Runs.Find, args[:len(args)-1])
+			if err != nil {
+				return err
+			}
+			defer run.Close()
+			return setRate(ctx, e, run, rate)
+		}),
+	}
+	e.jsonFlag(command)
 	// A negative rate looks like a flag.
-	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 			if negative, notNumber := strconv.ParseFloat("-"+unknown.GetSpecifiedShortnames(), 64); notNumber == nil && negative < 0 {
 				return usage(redrive.ValidateRate(negative))
 			}
 		}
-		return err
+		return suggestFlag(command, err)
 	})
 	return command
 }
@@ -53,4 +58,20 @@ func parseRate(text string) (float64, error) {
 		return 0, usagef("rate is %q; give a number of messages a second, or 0 for no limit", text)
 	}
 	return rate, usage(redrive.ValidateRate(rate))
+}
+
+func setRate(ctx context.Context, e *env, run *service.Run, rate float64) error {
+	if err := run.Controls().SetRate(ctx, rate); err != nil {
+		return err
+	}
+	words := fmt.Sprintf("%s now sends at most %v a second.", run.ID(), rate)
+	if rate == 0 {
+		words = run.ID() + " now has no limit on its rate."
+	}
+	return printAccepted(ctx, e, run, words)
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil
 }

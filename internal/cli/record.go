@@ -47,5 +47,6 @@ func record(ctx context.Context, e *env, in redrive.RecordInput) error {
 	}); err != nil {
 		return err
 	}
+	e.term.CallMoved("recorded")
 	return startAndFollow(ctx, e, plan.Plan, nil)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/csv"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,11 +25,13 @@ func reportCommand(e *env) *cobra.Command {
 		Long: `Show what became of each message of a run, or of each queue of a sweep. The rows are
 in the journal, so give the --journal or --state-dir of the process that did the work.
 
-A queue means its latest run. For an earlier one, give its RUN from "redrive list".`,
+A queue means its latest run that was no inspection. For another, give its RUN from
+"redrive list". On a terminal the table follows a summary, in $PAGER or less.`,
 		Example: `  redrive report orders-dlq --outcome failed
+  redrive report orders-dlq --outcome returned
   redrive report orders-dlq --format csv > orders.csv`,
 		PreRunE: func(*cobra.Command, []string) error { return checkReport(e, &options) },
-	}, func(ctx context.Context, run *service.Run) error {
+	}, service.Runs.FindPastScans, func(ctx context.Context, run *service.Run) error {
 		if err := run.Refresh(ctx); err != nil {
 			return err
 		}
@@ -46,13 +49,34 @@ A queue means its latest run. For an earlier one, give its RUN from "redrive lis
 		if status.DryRun {
 			e.term.Notef("This run was a dry run. For an earlier one, give its RUN from `redrive list`.")
 		}
-		return results.WriteReport(ctx, e.term.Out, options)
+		return printReport(ctx, e, run, results, options)
 	})
 	command.Flags().StringVar(&options.Format, "format", formatTable, "`table`, jsonl or csv; --json is jsonl")
 	command.Flags().StringVar(&options.Outcome, "outcome", "", "show only the messages with this `outcome`: "+strings.Join(report.Outcomes, ", "))
 	choices(command, "format", report.Formats...)
 	choices(command, "outcome", report.Outcomes...)
 	return command
+}
+
+// printReport gives a terminal's table a summary and a pager. Any other output has the rows alone.
+func printReport(ctx context.Context, e *env, run *service.Run, results *service.Results, options report.Options) error {
+	verdict, err := results.Verdict(ctx)
+	if err != nil {
+		return err
+	} else if verdict == nil && options.Outcome == report.Returned {
+		return fmt.Errorf("the run has not been verified; `redrive verify %s` finds the messages that returned", run.Status.ShortRun())
+	}
+	options.Width = e.term.Width()
+	if options.Width == 0 || options.Format != formatTable {
+		return results.WriteReport(ctx, e.term.Out, options)
+	}
+	return e.term.Page(func() error {
+		printHeadline(e, run)
+		e.term.Summary(run.Status.Progress)
+		printLastVerdict(e, verdict)
+		e.term.Printf("")
+		return results.WriteReport(ctx, e.term.Out, options)
+	})
 }
 
 func checkReport(e *env, options *report.Options) error {

@@ -10,12 +10,14 @@ import (
 
 func resumeCommand(e *env) *cobra.Command {
 	return onRun(e, &cobra.Command{
-		Use:   "resume DLQ-OR-ID",
+		Use:   "resume [DLQ-OR-ID]",
+		Args:  takesRunOrNone,
 		Short: "Go on with a paused or interrupted run",
 		Long: `Go on with a run. If no process is running it, as after Ctrl-C or a crash with no
-Temporal configured, this command runs it and exits as "redrive start" does.`,
+Temporal configured, this command runs it and exits as "redrive start" does. With one
+run open, it needs no name.`,
 		Example: `  redrive resume orders-dlq`,
-	}, func(ctx context.Context, run *service.Run) error {
+	}, service.Runs.Find, func(ctx context.Context, run *service.Run) error {
 		if err := run.Controls().Resume(ctx); err != nil {
 			return err
 		} else if run.RunsHere() {

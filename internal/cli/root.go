@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -28,7 +29,7 @@ failed, 4 cancelled, 130 interrupted.`,
 		Example: `  redrive queues
   redrive inspect orders-dlq
   redrive start orders-dlq --rate 100
-  redrive report orders-dlq`,
+  redrive verify orders-dlq`,
 		Version:       service.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -37,13 +38,13 @@ failed, 4 cancelled, 130 interrupted.`,
 			if err := checkAWSFlags(command); err != nil {
 				return err
 			}
-			return refuseEmptyFlags(command)
+			return cmp.Or(refuseEmptyFlags(command), usage(redrive.ValidateNote(authorOf(command).Note)))
 		},
 	}
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Redrive", queuesCommand(e), inspectCommand(e), snapshotCommand(e), startCommand(e), discardCommand(e))
 	addGroup(root, "Watch and control a run",
-		statusCommand(e), pauseCommand(e), resumeCommand(e), cancelCommand(e), rateCommand(e), listCommand(e), reportCommand(e))
+		statusCommand(e), pauseCommand(e), resumeCommand(e), cancelCommand(e), rateCommand(e), listCommand(e), reportCommand(e), verifyCommand(e))
 	addGroup(root, "Record and replay", recordCommand(e), replayCommand(e), restoreCommand(e), logCommand(e), cursorCommand(e))
 	addGroup(root, "Files", exportCommand(e), importCommand(e))
 	addGroup(root, "Run unattended", scheduleCommand(e), workerCommand(e), serveCommand(e))
@@ -55,6 +56,9 @@ failed, 4 cancelled, 130 interrupted.`,
 	flags.StringVar(&e.settings.TaskQueue, "task-queue", redrive.DefaultTaskQueue, "Temporal task `queue` of the workers")
 	flags.StringVar(&e.settings.AWS.Region, "region", "", "AWS `region` of the queues that are given by name (or AWS_REGION)")
 	flags.StringVar(&e.settings.AWS.Profile, "profile", "", "AWS `profile` to use, even if the environment has keys (or AWS_PROFILE)")
+	addNoteFlags(root)
+	wrapHelp(root, e.term)
+	root.SetFlagErrorFunc(suggestFlag)
 	root.SetGlobalNormalizationFunc(flagName)
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	must(root.MarkPersistentFlagDirname("state-dir"))

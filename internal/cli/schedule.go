@@ -46,7 +46,7 @@ type listedSchedule struct {
 func scheduleJSON(s starter.ScheduleStatus) listedSchedule {
 	schedule := listedSchedule{Name: s.Name, Paused: s.Paused, Patterns: s.Patterns, Next: s.Next}
 	if s.Last != nil {
-		schedule.Last = new(listed(*s.Last))
+		schedule.Last = new(listedStatus(*s.Last))
 	}
 	return schedule
 }

@@ -47,6 +47,7 @@ type snapshotResult struct {
 }
 
 func snapshot(ctx context.Context, e *env, r service.SnapshotRequest) error {
+	e.term.CallMoved("copied")
 	taken, err := e.service.Logs.Snapshot(ctx, r)
 	if err != nil {
 		return err

@@ -10,16 +10,45 @@ import (
 
 func statusCommand(e *env) *cobra.Command {
 	return onRun(e, &cobra.Command{
-		Use:   "status DLQ-OR-ID",
-		Short: "Show how a run stands",
-		Long: `Show the open run on a queue or a log, or else the latest one. It returns also when
-no worker is polling, and exits 0 whatever the run's state.`,
+		Use:   "status [DLQ-OR-ID]",
+		Short: "Show how a run stands, and who started and controlled it",
+		Long: `Show the open run on a queue or a log, or else the latest one that was no inspection.
+With one run open, it needs no name. It returns also when no worker is polling, and
+exits 0 whatever the run's state.`,
 		Example: `  redrive status orders-dlq
   redrive status orders-dlq --json | jq .redriven`,
-	}, func(ctx context.Context, run *service.Run) error {
-		if !e.json {
-			e.term.Printf("run %s, started %s", run.ID(), stamp(run.Status.StartedAt))
+		Args: takesRunOrNone,
+	}, service.Runs.FindPastScans, func(ctx context.Context, run *service.Run) error { return showStatus(ctx, e, run) })
+}
+
+func showStatus(ctx context.Context, e *env, run *service.Run) error {
+	// The history is read first, so that the counts are the later of the two.
+	actions, err := run.Actions(ctx)
+	if err != nil {
+		e.term.Notef("warning: %v", err)
+	}
+	if err := run.Refresh(ctx); err != nil {
+		return err
+	}
+	shown := listed(run, actions)
+	if results, err := run.Results(ctx); err == nil { // Without the run's journal, no verdict is known.
+		shown.Verdict, err = results.Verdict(ctx)
+		if err != nil {
+			return err
 		}
-		return printStatus(ctx, e, run)
-	})
+	}
+	if e.json {
+		return e.term.JSON(shown)
+	}
+	printHeadline(e, run)
+	e.term.Summary(run.Status.Progress)
+	printLastVerdict(e, shown.Verdict)
+	if len(actions) > 0 {
+		printActions(e, actions)
+	}
+	return nil
+}
+
+func printHeadline(e *env, run *service.Run) {
+	e.term.Printf("run %s, started %s", run.ID(), stamp(run.Status.StartedAt))
 }

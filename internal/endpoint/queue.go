@@ -63,9 +63,13 @@ func (q *Queue) Send(ctx context.Context, batch []transport.Outgoing) []Result {
 // Depth implements [Gauge].
 func (q *Queue) Depth(ctx context.Context) (wire.Gauged, error) {
 	now, err := q.via.Describe(ctx, q.queue.ARN)
+	return wire.Gauged{Name: now.Name, Visible: now.Visible, InFlight: now.InFlight, Delayed: now.Delayed, BounceTime: BounceTime(now)}, err
+}
+
+// BounceTime is how long a message that keeps failing in the queue needs to reach a DLQ.
+func BounceTime(q transport.Queue) time.Duration {
 	// A consumer that dead-letters by itself is allowed one visibility timeout.
-	bounceTime := now.Delay + time.Duration(max(now.MaxReceives, 1))*now.VisibilityTimeout
-	return wire.Gauged{Name: now.Name, Visible: now.Visible, InFlight: now.InFlight, Delayed: now.Delayed, BounceTime: bounceTime}, err
+	return q.Delay + time.Duration(max(q.MaxReceives, 1))*q.VisibilityTimeout
 }
 
 // Ping implements [Pinger].

@@ -40,6 +40,8 @@ type poll struct {
 	wait     time.Duration
 	messages []transport.Message
 	began    time.Time
+	// full means that the reply had as many messages as were asked for.
+	full bool
 	// lost means that a try may have hidden messages that it did not bring.
 	lost bool
 	err  error
@@ -120,7 +122,37 @@ func (r *receiver) poll(ctx context.Context, count int, wait time.Duration) poll
 			return err
 		})
 	})
+	p.full = len(p.messages) == count
+	// A redrive policy would count the second receive.
+	if p.full && r.source.options.WholeGroups && queue.FIFO && queue.DeadLetterARN == "" {
+		p.messages = r.withoutCutGroup(ctx, p.messages)
+	}
 	return p
+}
+
+// withoutCutGroup releases the last group of a full reply, which may have more messages, so that a later reply begins with it.
+func (r *receiver) withoutCutGroup(ctx context.Context, messages []transport.Message) []transport.Message {
+	last := messages[len(messages)-1].Group
+	if last == messages[0].Group {
+		return messages
+	}
+	var kept []transport.Message
+	var receipts []string
+	for _, m := range messages {
+		if m.Group == last {
+			receipts = append(receipts, m.Receipt)
+		} else {
+			kept = append(kept, m)
+		}
+	}
+	err := r.request(context.WithoutCancel(ctx), "release", func(ctx context.Context) error {
+		failures, err := r.source.Release(ctx, receipts)
+		return errors.Join(append(failures, err)...)
+	})
+	if err != nil {
+		return messages // Any that were released after all are received again, which a run allows for.
+	}
+	return kept
 }
 
 func (r *receiver) record(p poll) {
@@ -143,7 +175,7 @@ func (r *receiver) keep(p poll) {
 	q := r.source
 	r.emptyInARow = 0
 	r.filled++
-	if len(p.messages) == p.max && (r.page.Probe || r.filled >= r.width) {
+	if p.full && (r.page.Probe || r.filled >= r.width) {
 		r.width = min(r.width+1, q.options.Concurrency)
 	}
 	if r.entries == nil && !r.page.Probe && !q.queue.FIFO {

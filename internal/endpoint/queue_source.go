@@ -26,6 +26,9 @@ type ReceiveOptions struct {
 	Concurrency int
 	// Follow makes Take wait for messages that are yet to be sent.
 	Follow bool
+	// WholeGroups is for a run that deletes nothing, and so gets one receive for each FIFO group.
+	// It costs some messages a second receive, and shows the whole of every group of up to ten.
+	WholeGroups bool
 }
 
 // NewQueueSource is the source for a queue that has been described.

@@ -26,6 +26,8 @@ var conformance = map[string]func(*testing.T, *fixture){
 	"acks and doubts outlive their run":          testOwedAcks,
 	"bodies are erased once settled":             testErasure,
 	"prune deletes only what is old":             testPrune,
+	"actions are kept for a time":                testActions,
+	"a verdict replaces the last":                testVerdicts,
 	"workers share a run's concurrency":          testShares,
 	"handles migrate at once":                    testHandlesMigrateAtOnce,
 	"processes migrate at once":                  testProcessesMigrateAtOnce,

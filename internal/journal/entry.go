@@ -108,6 +108,8 @@ type Plan struct {
 	// Lacking, Unchanged and Expired are counted in [wire.Warnings].
 	Lacking            []string
 	Unchanged, Expired bool
+	// FirstID and Failure go to the [Details] of a message that is to be sent.
+	FirstID, Failure string
 }
 
 // Facts describe a message that stayed, for reports and inspections.

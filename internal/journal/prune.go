@@ -30,6 +30,8 @@ func (j *Journal) Prune(ctx context.Context, before time.Time) error {
 				const ended = ` IN (SELECT id FROM runs WHERE ended_at > 0 AND ended_at < ?)`
 				t.exec(`DELETE FROM holds WHERE run`+ended, millis(before))
 				t.exec(`DELETE FROM dedupe_keys WHERE run`+ended, millis(before))
+				t.exec(`DELETE FROM verdicts WHERE run`+ended, millis(before))
+				t.exec(`DELETE FROM actions WHERE done_at < ?`, millis(before))
 				t.exec(`DELETE FROM runs WHERE id`+ended, millis(before))
 			}
 			return nil
@@ -47,6 +49,7 @@ func (t *tx) prunePage(run, page int) {
 	}
 	t.exec(`DELETE FROM claims WHERE run = ? AND message_id IN (SELECT message_id`+ofPage, run, run, page)
 	t.exec(`DELETE FROM messages WHERE run = ? AND page = ?`, run, page)
+	t.exec(`DELETE FROM returned WHERE run = ? AND page = ?`, run, page)
 	t.exec(`DELETE FROM samples WHERE run = ? AND page = ?`, run, page)
 	t.exec(`DELETE FROM pages WHERE run = ? AND number = ?`, run, page)
 }

@@ -56,7 +56,7 @@ func (r *Row) Owed() bool { return r.flags&flagOwed != 0 }
 // Guessed reports whether the message went, or in a dry run would go, to a target that was a guess.
 func (r *Row) Guessed() bool { return r.flags&flagGuessed != 0 }
 
-// Details are the parts of a row that most redriven messages lack. They are stored as JSON, so their keys never change.
+// Details are the parts of a row that not every message has. They are stored as JSON, so their keys never change.
 type Details struct {
 	Cause  cause.Cause `json:"cause,omitempty"`
 	Detail string      `json:"detail,omitempty"`
@@ -64,6 +64,9 @@ type Details struct {
 	Doubts    int    `json:"doubts,omitempty"`
 	Inherited int    `json:"inherited,omitempty"`
 	DoubtedBy string `json:"doubted_by,omitempty"`
+	// FirstID is the id in the stamp that a sent message had, and Failure its error then. A verdict needs both.
+	FirstID string `json:"first_id,omitempty"`
+	Failure string `json:"failure,omitempty"`
 	Facts
 }
 

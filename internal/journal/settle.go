@@ -177,6 +177,7 @@ func (p *Page) rowOf(index int) Row {
 		MetaID: e.Plan.MetaID, Job: e.Plan.Job, Redrives: e.Plan.Redrives + int(bit(outcome == Redriven && e.Plan.Action == Send)),
 		Details: Details{
 			Cause: fault.Cause, Detail: fault.Detail, Doubts: e.Doubts + e.CarriedDoubts, Inherited: e.Plan.InheritedDoubts,
+			FirstID: e.Plan.FirstID, Failure: e.Plan.Failure,
 		},
 		flags: flagRemovable*bit(e.Gone() && !p.Stays(e)) | flagBypassed*bit(e.Gone() && e.Plan.Bypassed) | flagOwed*bit(p.OwesAck(e)) |
 			flagGuessed*bit(e.sentOnGuess()),

@@ -69,7 +69,7 @@ func (e *Engine) chooseKind(run *journal.Run, role endpoint.Access, rules rules)
 		option, via := e.queueOf(job, role)
 		k.sourceOption, err = option, e.Allow.CheckName(spec.Source.Name)
 		k.source = endpoint.NewQueueSource(via, spec.Source, endpoint.ReceiveOptions{
-			Lease: time.Duration(options.Lease), Concurrency: options.Concurrency, Follow: job.Follow,
+			Lease: time.Duration(options.Lease), Concurrency: options.Concurrency, Follow: job.Follow, WholeGroups: options.Snapshot,
 		})
 	}
 	if spec.WriteLog != 0 {

@@ -69,6 +69,8 @@ func (pl *planner) complete(ctx context.Context, plan journal.Plan, e *journal.E
 	}
 	if plan.Action != journal.Send && plan.Action != journal.Drop {
 		plan.Facts = pl.factsOf(ctx, v, plan)
+	} else if plan.Action == journal.Send && pl.run.Spec.Source.ARN != "" {
+		plan.FirstID, plan.Failure = clip(v.Stamp.ID), v.Failure()
 	}
 	plan.Sample = pl.samples > 0 && plan.Fault.Cause != cause.NotSelected
 	if plan.Sample {

@@ -2,6 +2,7 @@ package safetext
 
 import (
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,6 +14,9 @@ type Table struct {
 	Always int
 	// AlignNumbers aligns a column of whole numbers on the right.
 	AlignNumbers bool
+	// Width, unless it is 0, is the most columns of a line. The last column is wrapped if it has
+	// room, and otherwise the cells that do not fit go under their row, each after its heading.
+	Width int
 }
 
 // Write calls eachRow twice, first to size the columns, and so keeps no row in memory.
@@ -32,25 +36,80 @@ func (t Table) Write(w io.Writer, eachRow func(visit func(cells []string) error)
 	}); err != nil {
 		return err
 	}
-	writeRow := func(cells []string) error {
-		var shown []string
-		for i, cell := range cells {
-			cell = Line(cell)
-			switch {
-			case widths[i] == 0:
-			case hasText[i]:
-				shown = append(shown, Pad(cell, widths[i]))
-			default:
-				shown = append(shown, Pad("", widths[i]-Width(cell))+cell)
-			}
+	l := t.layOut(widths, hasText)
+	if _, err := io.WriteString(w, l.row(t.Headings[:l.beside])); err != nil {
+		return err
+	}
+	return eachRow(func(cells []string) error {
+		_, err := io.WriteString(w, l.row(cells))
+		return err
+	})
+}
+
+// layout is where a table's cells go.
+type layout struct {
+	Table
+	widths  []int
+	hasText []bool
+	// beside is how many of the first columns are on a row's own line.
+	beside int
+}
+
+const columnGap = "  "
+
+func (t Table) layOut(widths []int, hasText []bool) layout {
+	const narrowestWrapped = 30
+	l, used := layout{t, widths, hasText, len(widths)}, 0
+	for i, width := range widths {
+		if t.Width == 0 || width == 0 {
+			continue
 		}
-		_, err := io.WriteString(w, strings.TrimRight(strings.Join(shown, "  "), " ")+"\n")
-		return err
+		if used+width > t.Width && i > 0 {
+			last := !slices.ContainsFunc(widths[i+1:], func(width int) bool { return width > 0 })
+			if !last || t.Width-used < narrowestWrapped {
+				l.beside = i
+			}
+			break
+		}
+		used += width + len(columnGap)
 	}
-	if err := writeRow(t.Headings); err != nil {
-		return err
+	return l
+}
+
+func (l layout) row(cells []string) string {
+	var line string
+	var under []string
+	for i, cell := range cells {
+		cell = Line(cell)
+		switch {
+		case l.widths[i] == 0:
+		case i >= l.beside:
+			if cell != "" {
+				under = append(under, strings.ToLower(l.Headings[i])+": "+cell)
+			}
+		case !l.hasText[i]:
+			line += Pad("", l.widths[i]-Width(cell)) + cell + columnGap
+		case l.Width > 0 && Width(line)+l.widths[i] > l.Width:
+			indent := Pad("", Width(line))
+			line += strings.TrimPrefix(Wrap(indent+cell, l.Width, indent), indent) + columnGap
+		default:
+			line += Pad(cell, l.widths[i]) + columnGap
+		}
 	}
-	return eachRow(writeRow)
+	return strings.TrimRight(line, " ") + "\n" + l.pack(under)
+}
+
+// pack puts as many of the cells on each indented line as fit.
+func (l layout) pack(cells []string) (text string) {
+	const indent = "    "
+	for len(cells) > 0 {
+		line, taken := indent+cells[0], 1
+		for ; taken < len(cells) && Width(line+columnGap+cells[taken]) <= l.Width; taken++ {
+			line += columnGap + cells[taken]
+		}
+		text, cells = text+Wrap(line, l.Width, indent+columnGap)+"\n", cells[taken:]
+	}
+	return text
 }
 
 func isWholeNumber(cell string) bool {

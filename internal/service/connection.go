@@ -63,7 +63,7 @@ func newConnection(ctx context.Context, settings Settings, observer Observer) (*
 		}
 	}
 	c.journals.location = journal.Location{StateDir: c.StateDir, URL: c.JournalURL}
-	c.queues = queues{onCluster: !c.isEmbedded(), overridesPlace: c.AWS.Region != "" || c.AWS.Profile != ""}
+	c.queues = queues{caller: &awsCaller{}, onCluster: !c.isEmbedded(), overridesPlace: c.AWS.Region != "" || c.AWS.Profile != ""}
 	c.queues.transport = sync.OnceValues(func() (*sqs.Transport, error) { return sqs.Load(context.WithoutCancel(ctx), c.AWS) })
 	return c, nil
 }

@@ -17,7 +17,7 @@ const settleTimeout = 90 * time.Second
 // ErrUnsettled means that a control was accepted, but cannot take effect from here.
 var ErrUnsettled = errors.New("the run cannot be settled from here")
 
-// Controls pause, resume and end one run.
+// Controls pause, resume and end one run. Each is recorded under the author that [As] put in its context.
 type Controls struct{ run *Run }
 
 // Controls returns the run's controls.
@@ -25,7 +25,7 @@ func (r *Run) Controls() Controls { return Controls{r} }
 
 // Pause asks the run to pause. If it has no process, Pause settles it here, sends no message, and reports true.
 func (c Controls) Pause(ctx context.Context) (settled bool, err error) {
-	if err := call(ctx, c.run.handle.Pause); err != nil {
+	if err := c.run.conn.control(ctx, c.run.handle.Pause); err != nil {
 		return false, err
 	}
 	return c.settle(ctx, isPausedOrEnded)
@@ -33,24 +33,26 @@ func (c Controls) Pause(ctx context.Context) (settled bool, err error) {
 
 // PauseAndWait pauses a run that runs here. It reports whether the run paused or ended before ctx did.
 func (c Controls) PauseAndWait(ctx context.Context) bool {
-	_ = c.run.handle.Pause(ctx) // If this fails, the run has ended or the wait will time out.
+	_ = c.run.conn.control(ctx, c.run.handle.Pause) // If this fails, the run has ended or the wait will time out.
 	return awaitState(ctx, c.run, isPausedOrEnded)
 }
 
 // Cancel asks the run to end, and settles it as [Controls.Pause] does.
 func (c Controls) Cancel(ctx context.Context) (settled bool, err error) {
-	if err := call(ctx, c.run.handle.Cancel); err != nil {
+	if err := c.run.conn.control(ctx, c.run.handle.Cancel); err != nil {
 		return false, err
 	}
 	return c.settle(ctx, redrive.State.Ended)
 }
 
 // Terminate ends the run at once, unsettled.
-func (c Controls) Terminate(ctx context.Context) error { return call(ctx, c.run.handle.Terminate) }
+func (c Controls) Terminate(ctx context.Context) error {
+	return c.run.conn.control(ctx, c.run.handle.Terminate)
+}
 
 // SetRate changes the messages sent a second. Zero lifts the limit.
 func (c Controls) SetRate(ctx context.Context, rate float64) error {
-	return call(ctx, func(ctx context.Context) error { return c.run.handle.SetRate(ctx, rate) })
+	return c.run.conn.control(ctx, func(ctx context.Context) error { return c.run.handle.SetRate(ctx, rate) })
 }
 
 // Resume goes on with the run. If it has no process, this one becomes its
@@ -68,7 +70,7 @@ func (c Controls) Resume(ctx context.Context) (err error) {
 		err = endAbandonedScan(ctx, run.conn, run.Status.Source)
 	}
 	if err == nil {
-		err = call(ctx, run.handle.Resume)
+		err = run.conn.control(ctx, run.handle.Resume)
 	}
 	if err != nil || !locked {
 		return err

@@ -64,6 +64,9 @@ func (p Plan) Start(ctx context.Context) (_ *Run, err error) {
 		run.worker = c.newWorker(taskQueue)
 		locked, err = run.worker.lock(ctx)
 	}
+	if err == nil {
+		ctx, err = c.attributed(ctx)
+	}
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}

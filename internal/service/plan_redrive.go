@@ -138,7 +138,7 @@ func (p *RedrivePlan) Count(ctx context.Context) (redrive.Progress, error) {
 	in := p.Input
 	in.DryRun = true
 	in.Rate, in.Ramp, in.MaxTargetDepth, in.CountLag, in.HaltOnBounce = 0, 0, 0, 0, 0
-	run, err := runScan(ctx, scanPlanOf(p.conn, in, p.detach))
+	run, err := runScan(asCommand(ctx, "inspect"), scanPlanOf(p.conn, in, p.detach))
 	if err != nil {
 		return redrive.Progress{}, err
 	}

@@ -35,6 +35,7 @@ type Queue struct {
 type queues struct {
 	// transport may wait for an MFA code, so call it before a timeout starts.
 	transport func() (*sqs.Transport, error)
+	caller    *awsCaller
 	// overridesPlace is set when the settings name a region or a profile, which a cluster's workers would not know of.
 	onCluster, overridesPlace bool
 }
@@ -61,7 +62,7 @@ func (q queues) resolve(ctx context.Context, option, ref, role string) (Queue, e
 	case err == nil:
 		return Queue{Ref: found.ARN, Known: true, Queue: found}, nil
 	case errors.Is(err, transport.ErrNotFound):
-		return Queue{}, fmt.Errorf("%s: %w; check the name, the region and the account", option, err)
+		return Queue{}, q.suggestQueue(ctx, ref, fmt.Errorf("%s: %w; check the name, the region and the account", option, err))
 	case q.onCluster && q.overridesPlace && malformed == nil && name.Region == "":
 		return Queue{}, fmt.Errorf("%s: %w; a worker would look the name up without --region and --profile, so give the queue's URL or ARN", option, err)
 	case q.onCluster:
@@ -82,6 +83,7 @@ func (q queues) describe(ctx context.Context, ref, role string, timeout time.Dur
 	if err != nil {
 		return queue, err
 	}
+	q.caller.ask(q.transport)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	tries := 0

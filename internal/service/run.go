@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -26,6 +27,11 @@ func (r *Run) ID() string { return r.handle.ID() }
 
 // Name is what a person would type to name the run.
 func (r *Run) Name() string {
+	if r.IsScan() && r.ended() {
+		return cmp.Or(r.Status.ShortRun(), r.ID()) // Its queue would mean the last run that was no scan.
+	} else if r.IsScan() {
+		return r.ID()
+	}
 	if s := r.Status; s.Source != "" && (s.WorkflowType == redrive.RedriveWorkflow || s.WorkflowType == redrive.RecordWorkflow) {
 		return arn.Name(s.Source)
 	}

@@ -38,6 +38,7 @@ type Service struct {
 	DLQs      DLQs
 	Planner   Planner
 	Runs      Runs
+	History   History
 	Logs      Logs
 	Schedules Schedules
 	Workers   Workers
@@ -53,7 +54,7 @@ func Open(ctx context.Context, settings Settings, observer Observer) (*Service, 
 	}
 	// Otherwise the SDK would hash the whole executable to name its build.
 	sdkworker.SetBinaryChecksum("redrive-" + Version())
-	return &Service{DLQs{c}, Planner{c}, Runs{c}, Logs{c}, Schedules{c}, Workers{c}, c}, nil
+	return &Service{DLQs{c}, Planner{c}, Runs{c}, History{c}, Logs{c}, Schedules{c}, Workers{c}, c}, nil
 }
 
 // Close closes what was opened. Every [Run] must have been closed first.

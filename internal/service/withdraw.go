@@ -47,7 +47,7 @@ func (c Controls) PlanWithdrawal(ctx context.Context, acceptReceiveCount bool) (
 
 // Start begins the withdrawal. The caller must follow the run, and close it.
 func (w *Withdrawal) Start(ctx context.Context) error {
-	if err := call(ctx, func(ctx context.Context) error { return w.run.handle.Withdraw(ctx, w.acceptReceiveCount) }); err != nil {
+	if err := w.run.conn.control(ctx, func(ctx context.Context) error { return w.run.handle.Withdraw(ctx, w.acceptReceiveCount) }); err != nil {
 		return err
 	}
 	// A withdrawal receives messages, so it needs a full worker. The replay's

@@ -17,6 +17,7 @@ const SignalWithdraw = "withdraw"
 
 // Withdraw is the payload of [SignalWithdraw].
 type Withdraw struct {
+	Attribution
 	AcceptReceiveCount bool `json:"accept_receive_count,omitempty"`
 }
 
@@ -24,6 +25,13 @@ type Withdraw struct {
 // of two signals that arrive together, and At restores it.
 type Order struct {
 	At time.Time `json:"at"`
+	Attribution
+}
+
+// RateOrder is the payload of set_rate that says who sent it.
+type RateOrder struct {
+	Rate float64 `json:"rate"`
+	Attribution
 }
 
 // MemoKey is the memo field that holds a [Memo].
@@ -37,6 +45,12 @@ type Memo struct {
 	Run       string `json:"run,omitempty"`
 	JournalID string `json:"journal_id,omitempty"`
 	DryRun    bool   `json:"dry_run,omitempty"`
+	Discard   bool   `json:"discard,omitempty"`
+	Snapshot  bool   `json:"snapshot,omitempty"`
+	// Note is the input's.
+	Note string `json:"note,omitempty"`
+	// StartedAt is the start of the first execution. Until the workflow has written it, it is zero.
+	StartedAt time.Time `json:"started_at,omitzero"`
 	// Progress is as of the run's last change of state, without its maps and lists.
 	Progress redrive.Progress `json:"progress"`
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/redrive-sqs/redrive/transport"
 )
 
-// accountTimeout is short because the answer only improves an error's text.
+// accountTimeout is short because the answer only improves an error's text, or a record.
 const accountTimeout = 2 * time.Second
 
 // missingQueue is the error of a look-up that found nothing. It names both
 // causes, since SQS may answer a denied look-up as if the queue were missing.
 func (t *Transport) missingQueue(ctx context.Context, r request) *failure {
 	if r.account == "" {
-		r.account = t.ownAccount(ctx, r.region)
+		r.account = t.ownIdentity(ctx, r.region).account
 	}
 	return r.fail(transport.ErrNotFound, r.place()+"; it is missing there, or these credentials are denied sqs:GetQueueUrl on it")
 }
@@ -28,22 +28,25 @@ func (r request) place() string {
 	return "asked region " + cmp.Or(r.region, "unknown") + ", account " + cmp.Or(r.account, "of these credentials")
 }
 
-func (t *Transport) ownAccount(ctx context.Context, region string) string {
-	t.accountOnce.Do(func() { t.account = t.askAccount(ctx, region) })
-	return t.account
+// identity is whose the credentials are.
+type identity struct{ account, arn string }
+
+func (t *Transport) ownIdentity(ctx context.Context, region string) identity {
+	t.identityOnce.Do(func() { t.identity = t.askIdentity(ctx, region) })
+	return t.identity
 }
 
-// askAccount returns the account of the credentials, or "" if STS does not say. It needs no right.
-func (t *Transport) askAccount(ctx context.Context, region string) string {
+// askIdentity returns the zero identity if STS does not say. It needs no right.
+func (t *Transport) askIdentity(ctx context.Context, region string) identity {
 	client := sts.NewFromConfig(t.config, func(o *sts.Options) { o.Region = region })
 	if t.client(region).custom && client.Options().BaseEndpoint == nil {
-		return "" // The credentials may be an emulator's, and are not for AWS.
+		return identity{} // The credentials may be an emulator's, and are not for AWS.
 	}
 	ctx, cancel := context.WithTimeout(ctx, accountTimeout)
 	defer cancel()
-	identity, err := client.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	caller, err := client.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
-		return ""
+		return identity{}
 	}
-	return aws.ToString(identity.Account)
+	return identity{aws.ToString(caller.Account), aws.ToString(caller.Arn)}
 }

@@ -35,11 +35,15 @@ func (s session) EntryError(r awscall.Request, code string, senderFault bool) er
 	return requestOf(r).entryFailure(types.BatchResultErrorEntry{Code: &code, SenderFault: senderFault})
 }
 
-func (s session) Account(ctx context.Context) string {
+func (s session) Account(ctx context.Context) string { return s.identity(ctx).account }
+
+func (s session) Caller(ctx context.Context) string { return s.identity(ctx).arn }
+
+func (s session) identity(ctx context.Context) identity {
 	if s.t.config.Region == "" {
-		return ""
+		return identity{}
 	}
-	return s.t.ownAccount(ctx, s.t.config.Region)
+	return s.t.ownIdentity(ctx, s.t.config.Region)
 }
 
 func (s session) Emulated() bool { return s.t.client(cmp.Or(s.t.config.Region, "us-east-1")).custom }

@@ -21,9 +21,9 @@ type Transport struct {
 	config      aws.Config
 	credentials *renewable
 
-	// account is that of the credentials. It is asked for when an error first needs it.
-	account     string
-	accountOnce sync.Once
+	// identity is that of the credentials. It is asked for when it is first needed.
+	identity     identity
+	identityOnce sync.Once
 
 	mu      sync.Mutex
 	clients map[string]*client

@@ -11,9 +11,12 @@ import (
 	"github.com/redrive-sqs/redrive"
 )
 
+// CallMoved sets the word, such as "discarded", that summaries and progress have in place of "redriven".
+func (t *Terminal) CallMoved(word string) { t.moved = word }
+
 // Summary writes a run's progress as the result, for a person to read.
 func (t *Terminal) Summary(p redrive.Progress) {
-	parts := []string{tally(p.Counts)}
+	parts := []string{t.tally(p.Counts)}
 	if !p.State.Ended() && p.EstimatedTotal > 0 {
 		parts = append(parts, fmt.Sprintf("of about %d", p.EstimatedTotal))
 	}
@@ -32,7 +35,7 @@ func (t *Terminal) Summary(p redrive.Progress) {
 	if p.Guessed > 0 {
 		t.Printf("guessed: %s named no origin, so the target is a guess: the DLQ's only source queue", Count(p.Guessed, "message"))
 	}
-	sent := "REDRIVEN"
+	sent := strings.ToUpper(t.moved)
 	if p.Planned > 0 {
 		sent = "PLANNED"
 	}
@@ -52,8 +55,8 @@ func (t *Terminal) Summary(p redrive.Progress) {
 }
 
 // tally leaves out the counts that are rarely other than zero.
-func tally(n redrive.Counts) string {
-	text := fmt.Sprintf("%d scanned, %d redriven, %d skipped, %d failed", n.Scanned, n.Redriven, n.Skipped, n.Failed)
+func (t *Terminal) tally(n redrive.Counts) string {
+	text := fmt.Sprintf("%d scanned, %d %s, %d skipped, %d failed", n.Scanned, n.Redriven, t.moved, n.Skipped, n.Failed)
 	for _, rare := range []struct {
 		name  string
 		count int

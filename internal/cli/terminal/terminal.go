@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -26,6 +28,8 @@ type Terminal struct {
 	interactive        bool
 	colour             bool
 
+	// moved is the word for the messages that the run has moved.
+	moved string
 	// liveLines is how many lines of the progress display are on the screen.
 	liveLines int
 	lastLine  string
@@ -39,6 +43,7 @@ func New() *Terminal {
 		Out: os.Stdout, err: os.Stderr, in: bufio.NewReader(os.Stdin),
 		outWidth: widthOf(os.Stdout), errWidth: widthOf(os.Stderr),
 		interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())),
+		moved:       "redriven",
 		colour:      os.Getenv("NO_COLOR") == "",
 	}
 }
@@ -62,10 +67,24 @@ func (t *Terminal) Height() int {
 	return rows
 }
 
-// Printf writes one line of the result.
+// Printf writes one line of the result, which on a terminal is wrapped.
 func (t *Terminal) Printf(format string, args ...any) {
 	t.ClearProgress()
-	_, _ = fmt.Fprintln(t.Out, safetext.Line(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(t.Out, fit(fmt.Sprintf(format, args...), t.outWidth()))
+}
+
+// label is the indent of a line, and a first word that ends in a colon.
+var label = regexp.MustCompile(`^( *)(\S+: )?`)
+
+// fit makes text safe, and wraps it to a terminal's width. What follows a label hangs under it.
+func fit(text string, width int) string {
+	line := safetext.Line(text)
+	parts := label.FindStringSubmatch(line)
+	indent := parts[1]
+	if parts[0] != "" {
+		indent += "  "
+	}
+	return safetext.Wrap(line, width, indent)
 }
 
 // JSON writes a result as one line.
@@ -77,7 +96,14 @@ func (t *Terminal) JSON(result any) error {
 // Notef writes one line to standard error.
 func (t *Terminal) Notef(format string, args ...any) {
 	t.ClearProgress()
-	t.write(safetext.Line(fmt.Sprintf(format, args...)) + "\n")
+	t.write(fit(fmt.Sprintf(format, args...), t.errWidth()) + "\n")
+}
+
+// Fact writes a name and its value to standard error, as one row of a list.
+func (t *Terminal) Fact(name, value string) {
+	t.ClearProgress()
+	head := fmt.Sprintf("  %-9s ", name)
+	t.write(safetext.Wrap(safetext.Line(head+value), t.errWidth(), strings.Repeat(" ", len(head))) + "\n")
 }
 
 // NoteOnce writes a note, unless it was written lately.
@@ -97,9 +123,12 @@ func (t *Terminal) write(text string) { _, _ = io.WriteString(t.err, text) }
 func (t *Terminal) Interactive() bool { return t.interactive }
 
 // Table writes rows under the first, which is their heading.
-func (t *Terminal) Table(rows [][]string) {
+func (t *Terminal) Table(rows [][]string) { t.SparseTable(rows, len(rows[0])) }
+
+// SparseTable is Table, but leaves out an empty column that is not among the first few.
+func (t *Terminal) SparseTable(rows [][]string, always int) {
 	t.ClearProgress()
-	table := safetext.Table{Headings: rows[0], Always: len(rows[0]), AlignNumbers: true}
+	table := safetext.Table{Headings: rows[0], Always: always, AlignNumbers: true, Width: t.outWidth()}
 	_ = table.Write(t.Out, func(visit func([]string) error) (err error) { // As in Printf, a failed write is not reported.
 		for i := 1; i < len(rows) && err == nil; i++ {
 			err = visit(rows[i])

@@ -23,3 +23,13 @@ INSERT INTO log_sources (log, queue)
 
 -- A snapshot or a temporary log is deleted at this time.
 ALTER TABLE logs ADD expires_at BIGINT NOT NULL DEFAULT 0;
+
+-- What people did outside any run, as JSON.
+CREATE TABLE actions (id {serial}, done_at BIGINT NOT NULL, data TEXT NOT NULL);
+
+-- The latest verdict on a run, as JSON, and the rows of the messages that it found back in the DLQ.
+CREATE TABLE verdicts (run BIGINT NOT NULL PRIMARY KEY, data TEXT NOT NULL);
+CREATE TABLE returned (
+    run BIGINT NOT NULL, page BIGINT NOT NULL, place BIGINT NOT NULL, data TEXT NOT NULL,
+    PRIMARY KEY (run, page, place)
+) {clustered};

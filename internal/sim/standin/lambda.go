@@ -136,7 +136,7 @@ func (s *Server) invoke(c *call, event Message) error {
 		// Like Lambda's own, the text quotes the payload.
 		return refuse(InvalidMessageContents, "Could not parse request body into json: "+event.Body[:min(100, len(event.Body))])
 	}
-	f.inbox.Put(event)
+	c.requestID = f.inbox.Put(event)[0] // A dead letter of the event has the same id.
 	c.status = http.StatusAccepted
 	return nil
 }

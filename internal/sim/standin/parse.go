@@ -29,6 +29,8 @@ type call struct {
 	reply   reply
 	// stsReply is the XML that answers an action of STS.
 	stsReply string
+	// requestID is set by an action whose request id has a meaning.
+	requestID string
 
 	// service is set for a call of Lambda, SNS or EventBridge. Then run acts, and
 	// sets the reply's body, and its status if that is not 200.

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"net/http"
 	"strconv"
@@ -146,7 +147,7 @@ func (s *Server) act(c *call) error {
 func (s *Server) respond(w http.ResponseWriter, c *call, err error, body *bytes.Buffer) {
 	header, code := w.Header(), http.StatusOK
 	header.Set("Date", s.Clock().UTC().Format(http.TimeFormat))
-	header.Set("X-Amzn-Requestid", uuid.NewString())
+	header.Set("X-Amzn-Requestid", cmp.Or(c.requestID, uuid.NewString()))
 	if c.service != nil {
 		c.service.respond(w, c, err)
 		return

@@ -40,7 +40,7 @@ func (s *Server) assumeRole(c *call) error {
 
 func callerIdentity(c *call) error {
 	c.stsReply = `<GetCallerIdentityResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><GetCallerIdentityResult>` +
-		`<Account>` + c.caller.Account + `</Account></GetCallerIdentityResult></GetCallerIdentityResponse>`
+		`<Account>` + c.caller.Account + `</Account><Arn>arn:aws:iam::` + c.caller.Account + `:user/standin</Arn></GetCallerIdentityResult></GetCallerIdentityResponse>`
 	return nil
 }
 

@@ -41,6 +41,9 @@ func writeCSV(w io.Writer, each records) error {
 
 func (r *record) notes() string {
 	var notes []string
+	if r.ReturnedID != "" && r.Outcome != Returned {
+		notes = append(notes, Returned)
+	}
 	if r.Bypassed {
 		notes = append(notes, "bypassed")
 	}
@@ -54,8 +57,8 @@ func (r *record) notes() string {
 }
 
 // writeTable has the widest column last, and shortens the cells that a message controls.
-func writeTable(w io.Writer, each records) error {
-	table := safetext.Table{Always: 2, Headings: []string{"ID", "OUTCOME", "CAUSE", "TARGET", "NOTES", "JOB", "NEW ID", "REASON", "ERROR", "DETAIL"}}
+func writeTable(w io.Writer, each records, width int) error {
+	table := safetext.Table{Always: 2, Width: width, Headings: []string{"ID", "OUTCOME", "CAUSE", "TARGET", "NOTES", "JOB", "NEW ID", "REASON", "ERROR", "DETAIL"}}
 	return table.Write(w, func(visit func([]string) error) error {
 		fit := safetext.Fit
 		return each(func(r *record) error {

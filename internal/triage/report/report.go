@@ -14,12 +14,17 @@ import (
 	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
-const uncertain = "uncertain"
+// Outcomes that pick some of the messages with another.
+const (
+	uncertain = "uncertain"
+	// Returned picks the redriven messages that the last verdict found in the DLQ again.
+	Returned = "returned"
+)
 
 // The values that [Options] takes, for help and completion.
 var (
 	Formats  = []string{"table", "jsonl", "csv"}
-	Outcomes = []string{string(journal.Redriven), string(journal.Skipped), string(journal.Failed), uncertain}
+	Outcomes = []string{string(journal.Redriven), string(journal.Skipped), string(journal.Failed), uncertain, Returned}
 )
 
 // Options choose a report's form and its rows.
@@ -29,6 +34,8 @@ type Options struct {
 	// Outcome is one of [Outcomes], or empty for every message. Uncertain picks
 	// those with a send in doubt, whatever became of them afterwards.
 	Outcome string
+	// Width is the columns that a table must fit, or 0 for any number.
+	Width int
 }
 
 // Validate reports every option that has no meaning.
@@ -48,15 +55,23 @@ func Write(ctx context.Context, w io.Writer, j *journal.Journal, run *journal.Ru
 	if err := o.Validate(); err != nil {
 		return err
 	}
+	returns, err := j.Returns(ctx, run)
+	if err != nil {
+		return err
+	}
 	each := func(visit func(*record) error) error {
 		return j.EachRow(ctx, run, func(row *journal.Row) error {
-			if r := recordOf(run, row); r.matches(o.Outcome) {
-				return visit(r)
+			r := recordOf(run, row)
+			if found, returned := returns[row.Position()]; returned {
+				r.addReturn(found, row.Details.Failure, o.Outcome)
 			}
-			return nil
+			if !r.matches(o.Outcome) {
+				return nil
+			}
+			return visit(r)
 		})
 	}
-	write := writeTable
+	write := func(w io.Writer, each records) error { return writeTable(w, each, o.Width) }
 	switch o.Format {
 	case "jsonl":
 		write = writeJSONLines
@@ -73,7 +88,7 @@ func Write(ctx context.Context, w io.Writer, j *journal.Journal, run *journal.Ru
 // records visits a report's rows from the first, each time that it is called.
 type records func(visit func(*record) error) error
 
-// record is one message. Every key but guessed is always present.
+// record is one message. Every key but the last three is always present.
 type record struct {
 	ID      string          `json:"id"`
 	Outcome journal.Outcome `json:"outcome"`
@@ -92,6 +107,9 @@ type record struct {
 	DeleteOwed bool `json:"delete_owed"`
 	// Guessed means that Target is a guess. Detail says so too, in every format.
 	Guessed bool `json:"guessed,omitempty"`
+	// ReturnedID is its id in the DLQ, if the last verdict found it there. Error is then the new one.
+	ReturnedID  string              `json:"returned_id,omitempty"`
+	ErrorChange journal.ErrorChange `json:"error_change,omitempty"`
 }
 
 func recordOf(run *journal.Run, row *journal.Row) *record {
@@ -114,6 +132,20 @@ func recordOf(run *journal.Run, row *journal.Row) *record {
 		r.Detail = "a send may have arrived, and the run stopped before trying again"
 	}
 	return r
+}
+
+// addReturn keeps the outcome that the run counted, unless the report is of the returned alone.
+func (r *record) addReturn(found journal.Returned, errorBefore, wanted string) {
+	r.ReturnedID, r.Error, r.ErrorChange = found.ID, found.Error, found.Change
+	r.Detail = "back in the DLQ as " + found.ID
+	if found.Change == journal.ErrorSame {
+		r.Detail += ", with the same error"
+	} else if errorBefore != "" {
+		r.Detail += "; its error had been: " + errorBefore
+	}
+	if wanted == Returned {
+		r.Outcome = Returned
+	}
 }
 
 func (r *record) matches(outcome string) bool {

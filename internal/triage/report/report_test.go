@@ -128,5 +128,5 @@ func TestUnknownOptionsAreNamed(t *testing.T) {
 	require.NoError(t, report.Options{}.Validate())
 	assert.EqualError(t, report.Options{Format: "xml", Outcome: "lost"}.Validate(),
 		`format "xml" is unknown; give one of table, jsonl, csv`+"\n"+
-			`outcome "lost" is unknown; give one of redriven, skipped, failed, uncertain`)
+			`outcome "lost" is unknown; give one of redriven, skipped, failed, uncertain, returned`)
 }

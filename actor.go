@@ -1,0 +1,25 @@
+package redrive
+
+import "cmp"
+
+// Actor is who started or controlled a run. It is what their client said, and proves nothing.
+type Actor struct {
+	// Person is the name under which someone is logged in to a front end.
+	Person string `json:"person,omitempty"`
+	// User is the local user of the process, as NAME@HOST.
+	User string `json:"user,omitempty"`
+	// AWS is the ARN of the process's AWS caller, if STS gave it in time.
+	AWS string `json:"aws,omitempty"`
+	// Schedule names the schedule that started the run, or its sweep.
+	Schedule string `json:"schedule,omitempty"`
+	// Client is Temporal's name for a client that said nothing else, such as its own CLI.
+	Client string `json:"client,omitempty"`
+}
+
+// Name is the most telling of the names, or empty if there is none.
+func (a Actor) Name() string {
+	if a.Schedule != "" {
+		return "schedule " + a.Schedule
+	}
+	return cmp.Or(a.Person, a.User, a.AWS, a.Client)
+}

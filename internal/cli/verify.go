@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/cli/terminal"
+	"github.com/redrive-sqs/redrive/internal/safetext"
+	"github.com/redrive-sqs/redrive/internal/service"
+)
+
+func verifyCommand(e *env) *cobra.Command {
+	var wait redrive.Duration
+	var acceptReceiveCount bool
+	command := &cobra.Command{
+		Use:   "verify DLQ-OR-ID",
+		Short: "Say how many of a run's messages are back in the DLQ",
+		Long: `Wait until a failure could be back, then scan the DLQ for the messages that a run sent.
+They are known by their identities, so new dead letters do not count. Every message
+stays as it is. A queue means its latest run that sent something.
+
+A message that has not returned has not thereby succeeded. The command exits 3 if any
+returned, or if some of the DLQ could not be seen.`,
+		Example: `  redrive verify orders-dlq
+  redrive verify orders-dlq --wait 0 --json | jq .returned`,
+		PreRunE: func(*cobra.Command, []string) error { return checkWait(wait) },
+	}
+	waitFlag(command, &wait)
+	command.Flags().BoolVar(&acceptReceiveCount, "accept-receive-count", false, "scan a DLQ that has a redrive policy of its own")
+	command.Flags().String("note", "", noteHelp)
+	return onRun(e, command, service.Runs.FindToVerify, func(ctx context.Context, run *service.Run) error {
+		options := verifyOptions(command, wait)
+		options.AcceptReceiveCount = acceptReceiveCount
+		verdict, err := verifyRun(ctx, e, run, options)
+		if err != nil {
+			return err
+		} else if e.json {
+			return cmp.Or(e.term.JSON(verdict), verdictError(verdict))
+		}
+		printHeadline(e, run)
+		printVerdict(e, run, verdict)
+		return verdictError(verdict)
+	})
+}
+
+func waitFlag(command *cobra.Command, wait *redrive.Duration) {
+	command.Flags().Var(duration{wait}, "wait", "wait this long before verifying (default: what the target's redrive policy needs)")
+}
+
+func checkWait(wait redrive.Duration) error {
+	if wait < 0 {
+		return usagef("--wait is %s; give 0 or more", wait)
+	}
+	return nil
+}
+
+func verifyOptions(command *cobra.Command, wait redrive.Duration) service.VerifyOptions {
+	return service.VerifyOptions{Wait: ifGiven(command, "wait", new(time.Duration(wait)))}
+}
+
+func verifyRun(ctx context.Context, e *env, run *service.Run, options service.VerifyOptions) (*service.Verdict, error) {
+	e.term.CallMoved("seen") // The progress from here on is that of the scan.
+	verdict, err := run.Verify(ctx, options)
+	if err != nil && ctx.Err() != nil {
+		e.term.Notef("Not verified; `redrive verify %s` tries again.", run.Status.ShortRun())
+	}
+	return verdict, err
+}
+
+// redriveAndVerify is `start --verify`. Its JSON is the progress object with one more key.
+func redriveAndVerify(ctx context.Context, e *env, in redrive.Input, options service.VerifyOptions) error {
+	plan, err := e.service.Planner.Redrive(ctx, in, e.detach)
+	if err != nil {
+		return err
+	} else if err := plan.CheckVerifiable(ctx); err != nil {
+		return err
+	} else if err := confirmRedrive(ctx, e, plan); err != nil {
+		return err
+	}
+	run, err := plan.Start(ctx)
+	if err == nil {
+		err = follow(ctx, e, run)
+	}
+	if err != nil {
+		return err
+	}
+	p := run.Status.Progress
+	if p.State == redrive.StateFailed || p.State == redrive.StateCancelled || p.Redriven == 0 {
+		return printOutcome(ctx, e, run, nil)
+	}
+	outcome := outcomeError(p)
+	if !e.json {
+		outcome = printOutcome(ctx, e, run, nil)
+	}
+	verdict, err := verifyRun(ctx, e, run, options)
+	if e.json {
+		err = errors.Join(err, e.term.JSON(struct {
+			redrive.Progress
+			Verdict *service.Verdict `json:"verdict,omitempty"`
+		}{p, verdict}))
+	} else if err == nil {
+		e.term.Printf("")
+		printVerdict(e, run, verdict)
+	}
+	if err != nil {
+		return fmt.Errorf("the run has ended, but was not verified: %w", err)
+	}
+	return cmp.Or(outcome, verdictError(verdict))
+}
+
+func verdictError(v *service.Verdict) error {
+	if v.Returned > 0 || !v.SawAll {
+		return &exitError{code: exitIncomplete}
+	}
+	return nil
+}
+
+// verdictLine never calls a message that has not returned a success.
+func verdictLine(v *service.Verdict) string {
+	returned := strconv.Itoa(v.Returned)
+	if !v.SawAll {
+		returned = "at least " + returned
+	}
+	line := fmt.Sprintf("%s of %d sent returned to %s; %d not seen there", returned, v.Sent, arn.Name(v.DLQ), v.NotReturned)
+	if v.Unrecognisable > 0 {
+		line += fmt.Sprintf("; %d cannot be recognised", v.Unrecognisable)
+	}
+	return line
+}
+
+func printVerdict(e *env, run *service.Run, v *service.Verdict) {
+	const groupsOnScreen = 5
+	e.term.Printf("%s", verdictLine(v))
+	if v.Newcomers > 0 {
+		e.term.Printf("not counted: %s since the run began", terminal.Count(v.Newcomers, "other dead letter"))
+	}
+	groups := v.Groups
+	if e.term.Width() > 0 {
+		groups = groups[:min(len(groups), groupsOnScreen)]
+	}
+	rows, others := [][]string{{"RETURNED", "JOB", "ERROR"}}, v.Returned
+	for _, g := range groups {
+		words := "not recorded"
+		switch now, before := safetext.Fit(g.Error, 100), safetext.Fit(g.ErrorBefore, 100); {
+		case g.Change == "same":
+			words = "the same: " + now
+		case g.Change == "changed":
+			words = "changed: " + now + " (was: " + before + ")"
+		case now != "":
+			words = now + " (none was recorded before)"
+		case before != "":
+			words = "not recorded this time (was: " + before + ")"
+		}
+		rows, others = append(rows, []string{strconv.Itoa(g.Count), safetext.Fit(g.Job, 30), words}), others-g.Count
+	}
+	if others > 0 {
+		rows = append(rows, []string{strconv.Itoa(others), "", "(smaller groups)"})
+	}
+	if v.Returned > 0 {
+		e.term.Printf("")
+		e.term.SparseTable(rows, 1)
+		e.term.Printf("")
+	}
+	printCaveats(e, v)
+	if v.Returned > 0 {
+		e.term.Notef("`redrive report %s --outcome returned` lists them.", run.Status.ShortRun())
+	}
+}
+
+// printLastVerdict prints a stored verdict in brief, or nothing for nil.
+func printLastVerdict(e *env, v *service.Verdict) {
+	if v != nil {
+		e.term.Printf("")
+		e.term.Printf("verified %s: %s", e.when(v.CheckedAt), verdictLine(v))
+		printCaveats(e, v)
+	}
+}
+
+func printCaveats(e *env, v *service.Verdict) {
+	for _, caveat := range v.Caveats {
+		e.term.Printf("caution: %s", caveat)
+	}
+}

@@ -1,0 +1,105 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/user"
+	"sync"
+	"time"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/wire"
+	"github.com/redrive-sqs/redrive/transport/sqs"
+)
+
+// Author is what a front end knows of who makes a call, and why. The service adds the local user and the AWS caller.
+type Author struct {
+	// Person is a logged-in user's name.
+	Person string
+	Note   string
+	// Command names what was asked for. With "start" or "discard" a dry run counts as a run, and otherwise as an inspection.
+	Command string
+}
+
+// As returns a context whose starts, controls and actions are recorded under the author.
+func As(ctx context.Context, a Author) context.Context {
+	return wire.WithAttribution(ctx, wire.Attribution{By: redrive.Actor{Person: a.Person}, Note: a.Note, Command: a.Command})
+}
+
+// asCommand is [As] for a scan that serves a purpose of its own. It keeps the person and the note.
+func asCommand(ctx context.Context, command string) context.Context {
+	a := wire.AttributionOf(ctx)
+	a.Command = command
+	return wire.WithAttribution(ctx, a)
+}
+
+// attributed adds to the context's author what only this process knows.
+func (c *connection) attributed(ctx context.Context) (context.Context, error) {
+	a := wire.AttributionOf(ctx)
+	if err := redrive.ValidateNote(a.Note); err != nil {
+		return ctx, invalid(err)
+	}
+	a.By.User, a.By.AWS = localUser(), c.queues.caller.arn(c.AWS)
+	return wire.WithAttribution(ctx, a), nil
+}
+
+// control is [call] for a call that is recorded under the context's author.
+func (c *connection) control(ctx context.Context, do func(context.Context) error) error {
+	ctx, err := c.attributed(ctx)
+	if err != nil {
+		return err
+	}
+	return call(ctx, do)
+}
+
+var localUser = sync.OnceValue(func() string {
+	name := cmp.Or(os.Getenv("USER"), "unknown") // A container's user may have no entry.
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	host, _ := os.Hostname()
+	return name + "@" + cmp.Or(host, "unknown")
+})
+
+// awsCaller asks STS, once and in the background, whose credentials these are. That needs no right.
+type awsCaller struct {
+	asking   sync.Once
+	answered chan struct{}
+	answer   string
+}
+
+const (
+	// besideLookUpPatience is for a question that was asked beside a queue's look-up, which takes longer.
+	besideLookUpPatience = 100 * time.Millisecond
+	alonePatience        = time.Second
+)
+
+// ask returns at once, and reports whether it was the first to ask.
+func (c *awsCaller) ask(load func() (*sqs.Transport, error)) (first bool) {
+	c.asking.Do(func() {
+		first, c.answered = true, make(chan struct{})
+		go func() {
+			defer close(c.answered)
+			if via, err := load(); err == nil {
+				c.answer = via.AWSSession().Caller(context.Background())
+			}
+		}()
+	})
+	return first
+}
+
+// arn returns the caller's ARN, or "" if STS does not say in time. It asks for no MFA code.
+func (c *awsCaller) arn(settings sqs.Settings) string {
+	settings.AskMFACode = nil
+	patience := besideLookUpPatience
+	if c.ask(func() (*sqs.Transport, error) { return sqs.Load(context.Background(), settings) }) {
+		patience = alonePatience
+	}
+	select {
+	case <-c.answered:
+		return c.answer
+	case <-time.After(patience):
+		return ""
+	}
+}

@@ -1,0 +1,145 @@
+// Package verify finds which of a run's messages are back in its DLQ. It knows
+// them by their identities, so other dead letters never count.
+package verify
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redrive-sqs/redrive/internal/journal"
+	"github.com/redrive-sqs/redrive/internal/message"
+)
+
+// mostGroups keeps a verdict small, whatever the errors.
+const mostGroups = 50
+
+// Verdict is what one look at the DLQ showed of a run. It is stored as JSON, so its keys never change.
+type Verdict struct {
+	Run       string    `json:"run"`
+	DLQ       string    `json:"dlq"`
+	CheckedAt time.Time `json:"checked_at"`
+	// Sent = Returned + NotReturned + Unrecognisable. A message that has not returned may still fail, or have been dropped.
+	Sent        int `json:"sent"`
+	Returned    int `json:"returned"`
+	NotReturned int `json:"not_returned"`
+	// Unrecognisable messages were not found, but may be among the Newcomers.
+	Unrecognisable int `json:"unrecognisable"`
+	// Seen is how many messages the scan saw. Newcomers are those that came after the run began, and are not known to be its own.
+	Seen      int `json:"seen"`
+	Newcomers int `json:"newcomers"`
+	// SawAll is false if some of the DLQ was out of reach, so that more may have returned.
+	SawAll bool `json:"saw_all"`
+	// Groups has the largest groups of the returned messages.
+	Groups []Group `json:"groups"`
+	// Caveats are the reasons why more may have failed than Returned says.
+	Caveats []string `json:"caveats"`
+}
+
+// Group is the returned messages of one job whose errors are alike, both before and after.
+type Group struct {
+	Count int    `json:"count"`
+	Job   string `json:"job"`
+	// Error and ErrorBefore are those of one member. Each is empty if that failure recorded none.
+	Error       string              `json:"error"`
+	ErrorBefore string              `json:"error_before"`
+	Change      journal.ErrorChange `json:"error_change"`
+}
+
+// Evidence is what was read from AWS for a verdict.
+type Evidence struct {
+	Letters []*DeadLetter
+	// KeepsIDs has the targets whose failures reach the DLQ with the id that the send was given.
+	KeepsIDs map[string]bool
+}
+
+// Judge compares the DLQ's messages with those that the run sent. The caller adds what it knows of the scan and the targets.
+func Judge(ctx context.Context, j *journal.Journal, run *journal.Run, evidence Evidence) (Verdict, map[journal.Position]journal.Returned, error) {
+	rows := func(visit func(*journal.Row)) error {
+		return j.EachRow(ctx, run, func(row *journal.Row) error {
+			if row.Outcome == journal.Redriven {
+				visit(row)
+			}
+			return nil
+		})
+	}
+	v, returns, err := judge(rows, evidence)
+	v.Run, v.DLQ, v.CheckedAt = run.Name, run.Spec.Source.ARN, time.Now().UTC().Truncate(time.Second)
+	return v, returns, err
+}
+
+func judge(rows sentRows, evidence Evidence) (Verdict, map[journal.Position]journal.Returned, error) {
+	returns, groups := map[journal.Position]journal.Returned{}, groups{}
+	err := match(evidence.Letters, rows, func(row *journal.Row, letter *DeadLetter) {
+		found := returnOf(row, letter)
+		returns[row.Position()] = found
+		groups.add(row, found)
+	})
+	v := Verdict{Returned: len(returns), Seen: len(evidence.Letters), Groups: groups.largest(), Caveats: []string{}}
+	if err != nil {
+		return v, nil, err
+	}
+	unmarked := false
+	for _, letter := range evidence.Letters {
+		if letter.arrivedSince && !letter.claimed {
+			v.Newcomers++
+			unmarked = unmarked || letter.firstID == ""
+		}
+	}
+	err = rows(func(row *journal.Row) {
+		v.Sent++
+		// A consumer that dead-letters by itself sends a new message, and may leave the attributes off.
+		lasting := row.MetaID != "" || (row.SentID != "" && evidence.KeepsIDs[row.Target])
+		if _, returned := returns[row.Position()]; !returned && !lasting && unmarked {
+			v.Unrecognisable++
+		}
+	})
+	v.NotReturned = v.Sent - v.Returned - v.Unrecognisable
+	return v, returns, err
+}
+
+func returnOf(row *journal.Row, letter *DeadLetter) journal.Returned {
+	found, before := journal.Returned{ID: letter.id, Error: letter.failure}, row.Details.Failure
+	if letter.id == row.SentID {
+		found.Error = "" // A redrive policy moved it unchanged, so any error in it is an old one.
+	}
+	switch {
+	case found.Error == "" || before == "":
+		found.Change = journal.ErrorUnknown
+	case gist(found.Error) == gist(before):
+		found.Change = journal.ErrorSame
+	default:
+		found.Change = journal.ErrorChanged
+	}
+	return found
+}
+
+var statusCode = regexp.MustCompile(`(?i)\b(?:status|code|http|errno)[\W_]{0,3}\d{1,5}\b`)
+
+// gist is an error without its ids and numbers, but with the codes that give it its meaning.
+func gist(failure string) string {
+	return message.FoldError(failure) + "\x00" + strings.Join(statusCode.FindAllString(failure, -1), "\x00")
+}
+
+type groupKey struct{ job, now, before string }
+
+type groups map[groupKey]Group
+
+func (gs groups) add(row *journal.Row, found journal.Returned) {
+	key := groupKey{row.Job, gist(found.Error), gist(row.Details.Failure)}
+	group := cmp.Or(gs[key], Group{Job: row.Job, Error: found.Error, ErrorBefore: row.Details.Failure, Change: found.Change})
+	group.Count++
+	gs[key] = group
+}
+
+func (gs groups) largest() []Group {
+	all := slices.AppendSeq([]Group{}, maps.Values(gs))
+	slices.SortFunc(all, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Error, b.Error), cmp.Compare(a.ErrorBefore, b.ErrorBefore))
+	})
+	return all[:min(len(all), mostGroups)]
+}
