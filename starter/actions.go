@@ -93,7 +93,7 @@ func controlIn(event *historypb.HistoryEvent) Action {
 	} else if cancel := event.GetWorkflowExecutionCancelRequestedEventAttributes(); cancel != nil {
 		action.Verb, payload = "cancel", json.RawMessage(cancel.GetCause())
 		client = cmp.Or(cancel.GetExternalWorkflowExecution().GetWorkflowId(), cancel.GetIdentity())
-		if !json.Valid(payload) {
+		if json.Unmarshal(payload, &said) != nil {
 			said.Note = cancel.GetCause()
 		}
 	} else if end := event.GetWorkflowExecutionTerminatedEventAttributes(); end != nil {

@@ -116,8 +116,9 @@ func TestCLIScansDoNotTakeThePlaceOfARun(t *testing.T) {
 	assert.Len(t, cliJSONLines[returnedRow](c.ok("report", all[1].Run[28:], "--json")), 18, "a scan goes by its RUN")
 	assert.Contains(t, c.run("verify", "orders-dlq").exits(1).stderr, "sent nothing")
 
+	c.ok("export", "log:fax", "--note", "for support")
 	c.ok("log", "delete", "fax", "--yes", "--note", "no longer needed")
-	assert.Regexp(t, `(?s)log delete +fax .*no longer needed\n.* record +mail-dlq .* discard +orders-dlq .*--job Fax`, c.ok("list", "--actions").stdout)
+	assert.Regexp(t, `(?s)log delete +fax .*no longer needed\n.* export +log:fax .*for support\n.* record +mail-dlq .* discard +orders-dlq .*--job Fax`, c.ok("list", "--actions").stdout)
 
 	assert.Contains(t, c.run("status", "order-dlq").exits(1).stderr, "did you mean orders-dlq?")
 	assert.Contains(t, c.run("start", "orders-dql").exits(1).stderr, "did you mean orders-dlq?")

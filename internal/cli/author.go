@@ -47,10 +47,12 @@ func authorOf(command *cobra.Command) service.Author {
 	return author
 }
 
-// recordAction records a command that has succeeded, if it is one of recordedInJournal.
-func recordAction(ctx context.Context, e *env, command *cobra.Command, args []string) {
-	verb := authorOf(command).Command
-	if !slices.Contains(recordedInJournal, verb) {
+// recordAction records a command that has succeeded, if it is one of recordedInJournal. An export of a
+// log is recorded only with a note, since otherwise it writes nothing and asks nothing of AWS.
+func recordAction(ctx context.Context, e *env, author service.Author, command *cobra.Command, args []string) {
+	verb := author.Command
+	notedExport := verb == "export" && author.Note != "" && strings.HasPrefix(args[0], "log:")
+	if !notedExport && !slices.Contains(recordedInJournal, verb) {
 		return
 	}
 	options := map[string]string{}

@@ -43,7 +43,11 @@ func execute(ctx context.Context, e *env) error {
 	case ctx.Err() != nil:
 		return errInterrupted
 	case !e.parsed:
-		return usagef("%s; see `%s --help`", strings.Join(strings.Fields(err.Error()), " "), command.CommandPath())
+		problem, meant, suggests := strings.Cut(err.Error(), "Did you mean this?")
+		if suggests {
+			problem += "(did you mean " + strings.Join(strings.Fields(meant), " or ") + "?)"
+		}
+		return usagef("%s; see `%s --help`", strings.Join(strings.Fields(problem), " "), command.CommandPath())
 	}
 	return err
 }
@@ -62,7 +66,8 @@ type env struct {
 // action makes a command's body, around which the service is open.
 func (e *env) action(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) (err error) {
-		ctx := service.As(command.Context(), authorOf(command))
+		author := authorOf(command)
+		ctx := service.As(command.Context(), author)
 		if e.term.Interactive() {
 			e.settings.AWS.AskMFACode = func(device string) (string, error) { return e.term.AskMFACode(ctx, device) }
 		}
@@ -78,7 +83,7 @@ func (e *env) action(body func(ctx context.Context, args []string) error) func(*
 		if err := body(ctx, args); err != nil {
 			return err
 		}
-		recordAction(ctx, e, command, args)
+		recordAction(ctx, e, author, command, args)
 		return nil
 	}
 }

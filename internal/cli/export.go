@@ -29,6 +29,7 @@ the export says so and exits 3.`,
 		RunE: e.action(func(ctx context.Context, args []string) error {
 			r.Source = args[0]
 			if strings.HasPrefix(r.Source, "log:") {
+				r.Execution.Note = "" // There is no run to keep it, so it goes to the journal.
 				collectLessOften()
 			}
 			return export(ctx, e, r, path)

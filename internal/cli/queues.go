@@ -33,12 +33,16 @@ its DLQ, and those named like one. No message is received, so it is always safe.
 			case len(list.Queues) == 0:
 				e.term.Notef("No dead-letter queue was found; check the pattern, --region and --profile.")
 			default:
-				printQueues(e, list.Queues, metrics)
+				// The worst come first, and must not scroll away.
+				err = e.term.Page(func() error {
+					printQueues(e, list.Queues, metrics)
+					return nil
+				})
 			}
 			for _, note := range list.Notes {
 				e.term.NoteOnce(note)
 			}
-			return nil
+			return err
 		}),
 	}
 	command.Flags().BoolVar(&metrics, "metrics", false, "add the last hour's trend and the oldest age from CloudWatch, which bills for them")
@@ -70,6 +74,9 @@ func printQueues(e *env, queues []service.DLQ, metrics bool) {
 		rows[i] = slices.Delete(rows[i], 2, 4)
 	}
 	e.term.Table(rows)
+	if e.term.Width() > 0 {
+		e.term.Printf("")
+	}
 	for _, q := range queues {
 		if q.Run != "" {
 			e.term.Printf("%s: the run %s is open", q.Name, q.Run)

@@ -73,7 +73,7 @@ func printReport(ctx context.Context, e *env, run *service.Run, results *service
 	return e.term.Page(func() error {
 		printHeadline(e, run)
 		e.term.Summary(run.Status.Progress)
-		printLastVerdict(e, verdict)
+		printLastVerdict(e, run, verdict)
 		e.term.Printf("")
 		return results.WriteReport(ctx, e.term.Out, options)
 	})

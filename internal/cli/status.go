@@ -42,7 +42,7 @@ func showStatus(ctx context.Context, e *env, run *service.Run) error {
 	}
 	printHeadline(e, run)
 	e.term.Summary(run.Status.Progress)
-	printLastVerdict(e, shown.Verdict)
+	printLastVerdict(e, run, shown.Verdict)
 	if len(actions) > 0 {
 		printActions(e, actions)
 	}

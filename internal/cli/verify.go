@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/redrive-sqs/redrive/internal/cli/terminal"
 	"github.com/redrive-sqs/redrive/internal/safetext"
 	"github.com/redrive-sqs/redrive/internal/service"
+	"github.com/redrive-sqs/redrive/internal/verify"
 )
 
 func verifyCommand(e *env) *cobra.Command {
@@ -137,7 +139,7 @@ func verdictLine(v *service.Verdict) string {
 }
 
 func printVerdict(e *env, run *service.Run, v *service.Verdict) {
-	const groupsOnScreen = 5
+	const groupsOnScreen = 4
 	e.term.Printf("%s", verdictLine(v))
 	if v.Newcomers > 0 {
 		e.term.Printf("not counted: %s since the run began", terminal.Count(v.Newcomers, "other dead letter"))
@@ -146,23 +148,12 @@ func printVerdict(e *env, run *service.Run, v *service.Verdict) {
 	if e.term.Width() > 0 {
 		groups = groups[:min(len(groups), groupsOnScreen)]
 	}
-	rows, others := [][]string{{"RETURNED", "JOB", "ERROR"}}, v.Returned
+	rows, others := [][]string{{"RETURNED", "JOB", "ERROR IS", "NOW", "BEFORE"}}, v.Returned
 	for _, g := range groups {
-		words := "not recorded"
-		switch now, before := safetext.Fit(g.Error, 100), safetext.Fit(g.ErrorBefore, 100); {
-		case g.Change == "same":
-			words = "the same: " + now
-		case g.Change == "changed":
-			words = "changed: " + now + " (was: " + before + ")"
-		case now != "":
-			words = now + " (none was recorded before)"
-		case before != "":
-			words = "not recorded this time (was: " + before + ")"
-		}
-		rows, others = append(rows, []string{strconv.Itoa(g.Count), safetext.Fit(g.Job, 30), words}), others-g.Count
+		rows, others = append(rows, groupCells(g, e.term.Width())), others-g.Count
 	}
 	if others > 0 {
-		rows = append(rows, []string{strconv.Itoa(others), "", "(smaller groups)"})
+		rows = append(rows, []string{strconv.Itoa(others), "(smaller groups)", "", "", ""})
 	}
 	if v.Returned > 0 {
 		e.term.Printf("")
@@ -175,13 +166,33 @@ func printVerdict(e *env, run *service.Run, v *service.Verdict) {
 	}
 }
 
-// printLastVerdict prints a stored verdict in brief, or nothing for nil.
-func printLastVerdict(e *env, v *service.Verdict) {
-	if v != nil {
-		e.term.Printf("")
-		e.term.Printf("verified %s: %s", e.when(v.CheckedAt), verdictLine(v))
-		printCaveats(e, v)
+// groupCells shortens the errors to a line each of a terminal with that width.
+func groupCells(g verify.Group, width int) []string {
+	const heading = len("    before: ")
+	change, before := string(g.Change), g.ErrorBefore
+	if change == "same" {
+		change, before = "the same", ""
+	} else if g.Error == "" {
+		change = "not recorded"
 	}
+	widest := math.MaxInt
+	if width > 2*heading {
+		widest = width - heading
+	}
+	return []string{strconv.Itoa(g.Count), safetext.Fit(g.Job, 40), change, safetext.Fit(g.Error, widest), safetext.Fit(before, widest)}
+}
+
+// printLastVerdict prints a stored verdict in brief, or nothing for nil.
+func printLastVerdict(e *env, run *service.Run, v *service.Verdict) {
+	if v == nil {
+		return
+	}
+	e.term.Printf("")
+	e.term.Printf("verified %s: %s", e.when(v.CheckedAt), verdictLine(v))
+	if later := run.Status.Progress.Redriven - v.Sent; later > 0 {
+		e.term.Printf("caution: the run has sent %d more since; `redrive verify %s` covers them", later, run.Status.ShortRun())
+	}
+	printCaveats(e, v)
 }
 
 func printCaveats(e *env, v *service.Verdict) {

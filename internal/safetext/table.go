@@ -83,7 +83,7 @@ func (l layout) row(cells []string) string {
 		cell = Line(cell)
 		switch {
 		case l.widths[i] == 0:
-		case i >= l.beside:
+		case i >= l.beside || l.hasTooLongAWord(cell, Width(line)):
 			if cell != "" {
 				under = append(under, strings.ToLower(l.Headings[i])+": "+cell)
 			}
@@ -97,6 +97,11 @@ func (l layout) row(cells []string) string {
 		}
 	}
 	return strings.TrimRight(line, " ") + "\n" + l.pack(under)
+}
+
+// hasTooLongAWord reports whether a cell that begins at the given column cannot be wrapped there.
+func (l layout) hasTooLongAWord(cell string, column int) bool {
+	return l.Width > 0 && column > 0 && slices.ContainsFunc(strings.Fields(cell), func(word string) bool { return column+Width(word) > l.Width })
 }
 
 // pack puts as many of the cells on each indented line as fit.

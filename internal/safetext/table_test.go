@@ -50,3 +50,11 @@ func TestWrapKeepsCommandsAndLongWordsWhole(t *testing.T) {
 		assert.Equal(t, line, safetext.Wrap(line, 0, "  "))
 	}
 }
+
+func TestACellThatCannotBeWrappedGoesUnderItsRow(t *testing.T) {
+	name := strings.Repeat("q", 36)
+	var out strings.Builder
+	table := safetext.Table{Headings: []string{"QUEUE NAME HERE", "BY"}, Always: 2, Width: 48}
+	require.NoError(t, table.Write(&out, func(visit func([]string) error) error { return visit([]string{"a", name}) }))
+	assert.Equal(t, "QUEUE NAME HERE  BY\na\n    by: "+name+"\n", out.String())
+}

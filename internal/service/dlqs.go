@@ -16,6 +16,7 @@ import (
 	"github.com/redrive-sqs/redrive/internal/arn"
 	"github.com/redrive-sqs/redrive/internal/endpoint"
 	"github.com/redrive-sqs/redrive/internal/pipeline"
+	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
@@ -151,12 +152,16 @@ func findDLQs(queues []described, users map[string][]string, runs map[string]str
 
 func warningsOf(dlq transport.Queue, sources []transport.Queue) (warnings []string) {
 	const longestRetention = 14 * 24 * time.Hour
+	var outlasting wire.SomeQueues
 	for _, source := range sources {
 		// A FIFO queue starts the time again at the move, and 14 days cannot be raised.
 		if !dlq.FIFO && dlq.Retention <= source.Retention && dlq.Retention < longestRetention {
-			warnings = append(warnings, fmt.Sprintf("its retention (%g days) is no longer than that of %s, and counts from the first send",
-				math.Round(dlq.Retention.Hours()/24*100)/100, source.Name))
+			outlasting.Add(source.Name)
 		}
+	}
+	if outlasting.Count > 0 {
+		warnings = append(warnings, fmt.Sprintf("its retention (%g days) is no longer than that of %s, and counts from the first send",
+			math.Round(dlq.Retention.Hours()/24*100)/100, outlasting))
 	}
 	if dlq.DeadLetterARN != "" {
 		warnings = append(warnings, fmt.Sprintf("its own policy moves a message to %s after %d receives, and each scan is one", arn.Name(dlq.DeadLetterARN), dlq.MaxReceives))

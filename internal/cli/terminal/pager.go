@@ -9,12 +9,12 @@ import (
 	"syscall"
 )
 
-// Page sends the result that write writes through $PAGER, or less. With nobody
-// at the keyboard, or no such program, it goes straight to standard output.
+// Page sends the result that write writes through $PAGER, or less. With no
+// terminal, or no such program, it goes straight to standard output.
 func (t *Terminal) Page(write func() error) error {
 	words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("PAGER")), "less"))
 	pager := exec.Command(words[0], words[1:]...)
-	if !t.interactive || pager.Err != nil {
+	if !t.interactive || t.outWidth() == 0 || pager.Err != nil {
 		return write()
 	}
 	// Less then exits at once if one screen holds everything, and leaves the text on the screen.
