@@ -53,6 +53,8 @@ type Delivery struct {
 	ToRoleARN string `json:"to_role_arn,omitempty"`
 	// Transform is a jq program that may change body, payload, attributes, group and to.
 	Transform string `json:"transform,omitempty"`
+	// Transformer names a [Transformer] that the worker has registered, in place of Transform.
+	Transformer string `json:"transformer,omitempty"`
 	// DryRun reports the plan and sends nothing.
 	DryRun bool `json:"dry_run,omitempty"`
 	// Bypass adds the header that tells a consumer to skip external effects. A

@@ -2,8 +2,8 @@ package redrive
 
 import "time"
 
-// Message is the view of a message that a [Predicate] judges. A select
-// expression sees the same fields as JSON.
+// Message is the view of a message that a [Predicate] judges and a [Transformer] edits. A
+// select expression sees the same fields as JSON.
 type Message struct {
 	ID   string
 	Body string
@@ -24,3 +24,9 @@ type Message struct {
 // Predicate selects messages in Go. It is registered on a worker under a
 // name, which [Selection.Predicate] gives. It must be safe for concurrent use.
 type Predicate func(Message) bool
+
+// Transformer edits a message in Go. It is registered on a worker under a name, which
+// [Delivery.Transformer] gives. It returns the message with any of Body, Payload, Attributes,
+// Group and To changed. An error or a panic leaves that message where it is, and the error's
+// text goes into the report. It must be safe for concurrent use, and may be called twice for a message.
+type Transformer func(Message) (Message, error)

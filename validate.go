@@ -142,7 +142,7 @@ func (o Options) check(p *problems) {
 		"on_uncertain is %q; give resend or hold", o.OnUncertain)
 	p.when(o.Copy && o.Discard, "copy keeps a message and discard deletes it; give one")
 	p.when(o.Copy && o.RequeueSkipped, "copy leaves the DLQ as it is and requeue_skipped rewrites it; give one")
-	p.when(o.Discard && (o.ToQueue != "" || o.Transform != "" || o.Bypass || o.BypassBestEffort || o.ClearBypass),
+	p.when(o.Discard && (o.ToQueue != "" || o.Transform+o.Transformer != "" || o.Bypass || o.BypassBestEffort || o.ClearBypass),
 		"discard sends nothing; drop to_queue, transform and the bypass options")
 	p.when(o.Discard && o.Dedupe != "", "dedupe with discard would delete one message of each key and keep its duplicates; drop one of them")
 	p.when(o.Snapshot && o.Log == "", "snapshot copies messages into a log; name it with log")
@@ -172,6 +172,7 @@ func (s Selection) check(p *problems) {
 
 func (d Delivery) check(p *problems) {
 	p.when(len(d.Transform) > maxProgramSize, "transform is %d bytes long; give at most %d", len(d.Transform), maxProgramSize)
+	p.when(d.Transform != "" && d.Transformer != "", "transform and transformer both edit each message; give one")
 	p.when(len(d.Dedupe) > maxProgramSize, "dedupe is %d bytes long; give at most %d", len(d.Dedupe), maxProgramSize)
 	*p = append(*p, ValidateRate(d.Rate))
 	p.when(d.Ramp < 0, "ramp is %s; give a duration above 0", d.Ramp)

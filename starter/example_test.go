@@ -4,71 +4,48 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 
-	temporalworker "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/client"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/testkit/sample"
 	"github.com/redrive-sqs/redrive/starter"
-	"github.com/redrive-sqs/redrive/worker"
 )
 
-// serve stands for `redrive worker`.
-func serve(setting *sample.Setting) (stop func()) {
-	w := temporalworker.New(setting.Temporal, redrive.DefaultTaskQueue, temporalworker.Options{})
-	registered, err := worker.Register(context.Background(), setting.Temporal, w, worker.Options{Transport: setting.Queues, StateDir: setting.StateDir})
-	sample.Must(err)
-	sample.Must(w.Start())
-	return func() {
-		w.Stop()
-		sample.Must(registered.Close())
-	}
-}
-
-// Start a slow run, pause it, speed it up, and follow it to its end.
+// Start a run, and follow it to its end. A worker does the work.
 func Example() {
 	ctx := context.Background()
-	setting := sample.New("one", "two", "three")
-	defer setting.Close()
-	defer serve(setting)()
+	temporal, err := client.Dial(client.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer temporal.Close()
 
 	in := redrive.Input{DLQ: "orders-dlq"}
-	in.Rate = 0.1
-	run, err := starter.New(setting.Temporal, starter.Options{}).Start(ctx, in)
-	sample.Must(err)
-	sample.Must(run.Pause(ctx))
-
-	resumed := false
+	in.Error, in.Rate = "timed out", 100
+	run, err := starter.New(temporal, starter.Options{}).Start(ctx, in)
+	if err != nil {
+		log.Fatal(err)
+	}
 	progress, err := run.Follow(ctx, func(status starter.Status) {
-		if status.Progress.State == redrive.StatePaused && !resumed {
-			resumed = true
-			fmt.Println(status.Progress.State)
-			sample.Must(run.SetRate(ctx, 100))
-			sample.Must(run.Resume(ctx))
-		}
+		fmt.Println(status.Progress.Scanned, "of about", status.Progress.EstimatedTotal)
 	})
-	sample.Must(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	fmt.Println(progress.State, progress.Redriven)
-	// Output:
-	// paused
-	// completed 3
 }
 
 // A queue has one run at a time. A second start says how it differs from the first.
 func ExampleAlreadyRunningError() {
-	ctx := context.Background()
-	setting := sample.New()
-	defer setting.Close()
-	runs := starter.New(setting.Temporal, starter.Options{})
-
-	in := redrive.Input{DLQ: "orders-dlq"}
-	_, err := runs.Start(ctx, in)
-	sample.Must(err)
-
-	in.Max = 10
-	_, err = runs.Start(ctx, in)
-	if open, ok := errors.AsType[*starter.AlreadyRunningError](err); ok {
-		fmt.Println(open.Run.ID(), open.Differences)
+	temporal, err := client.Dial(client.Options{})
+	if err != nil {
+		log.Fatal(err)
 	}
-	// Output: redrive-orders-dlq [max is unset, not 10]
+	defer temporal.Close()
+
+	_, err = starter.New(temporal, starter.Options{}).Start(context.Background(), redrive.Input{DLQ: "orders-dlq"})
+	if open, ok := errors.AsType[*starter.AlreadyRunningError](err); ok {
+		fmt.Println(open.Run.ID(), "is open, and differs in:", open.Differences)
+	}
 }

@@ -2,42 +2,51 @@ package worker_test
 
 import (
 	"context"
-	"fmt"
+	"log"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.temporal.io/sdk/client"
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/redrive-sqs/redrive"
-	"github.com/redrive-sqs/redrive/internal/testkit/sample"
-	"github.com/redrive-sqs/redrive/starter"
+	"github.com/redrive-sqs/redrive/transport/sqs"
 	"github.com/redrive-sqs/redrive/worker"
 )
 
-// Add Redrive to a Temporal worker of your own, with a predicate written in Go.
+// Add Redrive to a Temporal worker of your own, with your AWS settings and rules written in Go.
 func ExampleRegister() {
 	ctx := context.Background()
-	setting := sample.New("vip order", "plain order")
-	defer setting.Close()
+	temporal, err := client.Dial(client.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer temporal.Close()
+	awsConfig, err := config.LoadDefaultConfig(ctx, config.WithRegion("eu-west-1"))
+	if err != nil {
+		log.Fatal(err)
+	}
 
-	mine := temporalworker.New(setting.Temporal, redrive.DefaultTaskQueue, temporalworker.Options{})
-	registered, err := worker.Register(ctx, setting.Temporal, mine, worker.Options{
-		Transport: setting.Queues, // Leave it out for SQS.
-		StateDir:  setting.StateDir,
+	mine := temporalworker.New(temporal, redrive.DefaultTaskQueue, temporalworker.Options{})
+	registered, err := worker.Register(ctx, temporal, mine, worker.Options{
+		Transport: sqs.FromConfig(awsConfig),
+		Metrics:   prometheus.DefaultRegisterer,
 		Predicates: map[string]redrive.Predicate{
-			"vip": func(m redrive.Message) bool { return strings.HasPrefix(m.Body, "vip") },
+			"vip": func(m redrive.Message) bool { return m.Attributes["tier"] == "vip" },
+		},
+		Transformers: map[string]redrive.Transformer{
+			"currency": func(m redrive.Message) (redrive.Message, error) {
+				m.Payload = strings.ReplaceAll(m.Payload, `"EURO"`, `"EUR"`)
+				return m, nil
+			},
 		},
 	})
-	sample.Must(err)
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer registered.Close()
-	sample.Must(mine.Start())
-	defer mine.Stop()
-
-	in := redrive.Input{DLQ: "orders-dlq"}
-	in.Predicate = "vip"
-	run, err := starter.New(setting.Temporal, starter.Options{}).Start(ctx, in)
-	sample.Must(err)
-	progress, err := run.Wait(ctx)
-	sample.Must(err)
-	fmt.Println(progress.State, progress.Targets, progress.Causes)
-	// Output: completed map[orders:1] map[not_selected:1]
+	if err := mine.Run(temporalworker.InterruptCh()); err != nil {
+		log.Print(err)
+	}
 }

@@ -5,14 +5,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"sync"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/internal/host"
+	"github.com/redrive-sqs/redrive/internal/host/ops"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/pipeline"
 	"github.com/redrive-sqs/redrive/transport"
@@ -25,6 +30,7 @@ type Options struct {
 	// [redrive.DefaultTaskQueue].
 	TaskQueue string
 	// Transport reaches the queues. The default is SQS, set up by the AWS SDK's usual chain.
+	// [sqs.FromConfig] makes one from an aws.Config of your own.
 	Transport transport.Transport
 	// JournalURL is a PostgreSQL URL. Workers that share it share their runs'
 	// pages, and any of them can finish a run. Without it the journal is a
@@ -34,6 +40,13 @@ type Options struct {
 	StateDir string
 	// Predicates are what [redrive.Selection.Predicate] can name.
 	Predicates map[string]redrive.Predicate
+	// Transformers are what [redrive.Delivery.Transformer] can name.
+	Transformers map[string]redrive.Transformer
+	// Logger takes Redrive's own lines. The default is [slog.Default].
+	Logger *slog.Logger
+	// Metrics takes the counts of messages and of requests to AWS. One registry serves one
+	// worker. Without it, the counts of messages go to the Temporal client's MetricsHandler.
+	Metrics prometheus.Registerer
 	// AllowQueues bounds the queues that any run reads or writes: names or ARNs,
 	// with * and ? as wildcards. When it is empty, whoever can start a workflow
 	// has all of this worker's rights.
@@ -68,15 +81,23 @@ func Register(ctx context.Context, c client.Client, w temporalworker.Registry, o
 			return nil, err
 		}
 	}
+	config := host.Config{
+		Config:    pipeline.Config{Transport: options.Transport, Predicates: options.Predicates, Transformers: options.Transformers, Allow: allowed},
+		TaskQueue: cmp.Or(options.TaskQueue, redrive.DefaultTaskQueue), Housekeeping: true, Logger: options.Logger,
+	}
+	if options.Metrics != nil {
+		metrics := ops.New()
+		if err := metrics.RegisterOn(options.Metrics); err != nil {
+			return nil, fmt.Errorf("register the metrics: %w; give each worker a registry of its own, or wrap one with a label", err)
+		}
+		config.Observe, config.Temporal.Interceptors = metrics.Observe, []interceptor.WorkerInterceptor{metrics.Interceptor()}
+	}
 	j, err := journal.Open(ctx, journal.Location{StateDir: options.StateDir, URL: options.JournalURL})
 	if err != nil {
 		return nil, err
 	}
-	h, err := host.Attach(c, w, host.Config{
-		Config:       pipeline.Config{Journal: j, Transport: options.Transport, Predicates: options.Predicates, Allow: allowed},
-		TaskQueue:    cmp.Or(options.TaskQueue, redrive.DefaultTaskQueue),
-		Housekeeping: true,
-	})
+	config.Journal = j
+	h, err := host.Attach(c, w, config)
 	if err != nil {
 		return nil, errors.Join(err, j.Close())
 	}

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/redrive-sqs/redrive/internal/service"
 	"github.com/redrive-sqs/redrive/internal/sim/demo"
 )
 
@@ -19,6 +21,9 @@ if anything was. It takes about half a minute, ignores your AWS, Temporal and Re
 settings, and leaves nothing behind.`,
 		Args: takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
+			if service.ErrSlim != nil {
+				return errors.New("the demo needs the embedded Temporal server, which the slim build lacks; use the full build")
+			}
 			self, err := os.Executable()
 			if err != nil {
 				return fmt.Errorf("find this program, to run its commands: %w", err)

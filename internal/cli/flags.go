@@ -77,6 +77,7 @@ func deliveryFlags(command *cobra.Command, d *redrive.Delivery, toHelp string) {
 	flags.StringVar(&d.ToQueue, "to", "", toHelp)
 	flags.StringVar(&d.ToRoleARN, "to-role-arn", "", "assume the role with this `ARN` to reach --to")
 	flags.StringVar(&d.Transform, "transform", "", "edit body, payload, attributes, group or to with this `jq` program")
+	flags.StringVar(&d.Transformer, "transformer", "", "edit each message with your own worker's Go transformer of this `name`")
 	flags.BoolVar(&d.Bypass, "bypass", false, "add the header that tells consumers to skip external effects")
 	flags.BoolVar(&d.BypassBestEffort, "bypass-best-effort", false, "as --bypass, but also send a message that the header does not fit")
 	flags.BoolVar(&d.ClearBypass, "clear-bypass", false, "remove that header from messages that have it")

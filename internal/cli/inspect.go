@@ -105,7 +105,7 @@ func dryRunDetails(e *env, d redrive.Delivery, shows bool) runAction {
 	}
 	return func(ctx context.Context, run *service.Run) error {
 		defer e.term.Notef("This was a dry run: nothing was sent or deleted.")
-		if d.Transform == "" && !shows {
+		if d.Transform+d.Transformer == "" && !shows {
 			return nil
 		}
 		results, err := run.Results(ctx)
@@ -113,7 +113,7 @@ func dryRunDetails(e *env, d redrive.Delivery, shows bool) runAction {
 			e.term.Notef("No message can be shown: %v.", err)
 			return nil
 		}
-		if err := results.WriteSamples(ctx, e.term.Out); err != nil || d.Transform == "" {
+		if err := results.WriteSamples(ctx, e.term.Out); err != nil || d.Transform+d.Transformer == "" {
 			return err
 		}
 		return results.WriteChanges(ctx, e.term.Out)

@@ -147,7 +147,9 @@ func rateFact(d redrive.Delivery) fact {
 // changeFacts say how a message is changed on its way.
 func changeFacts(d redrive.Delivery) []fact {
 	transform, bypass := d.Transform, "no, unless a message already has the header"
-	if transform == "" {
+	if d.Transformer != "" {
+		transform = "the worker's transformer " + d.Transformer
+	} else if transform == "" {
 		transform = "none"
 	}
 	switch {

@@ -48,7 +48,7 @@ func targetFacts(ctx context.Context, plan *service.RedrivePlan) []fact {
 	if plan.Input.ToQueue != "" {
 		where = targetName(plan.DLQ, plan.Target)
 	}
-	if plan.Input.Transform != "" {
+	if plan.Input.Transform+plan.Input.Transformer != "" {
 		where += ", unless the transform sets .to"
 	}
 	facts := []fact{{"Target", where}}

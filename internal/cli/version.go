@@ -14,14 +14,23 @@ func versionCommand(e *env) *cobra.Command {
 		Short: "Show the version",
 		Args:  takes(),
 		RunE: func(*cobra.Command, []string) error {
+			slim := service.ErrSlim != nil
 			if e.json {
 				return e.term.JSON(struct {
 					Version       string `json:"version"`
+					Commit        string `json:"commit"`
+					Slim          bool   `json:"slim"`
 					Go            string `json:"go"`
 					JournalSchema int    `json:"journal_schema"`
-				}{service.Version(), runtime.Version(), service.JournalSchema})
+				}{service.Version(), service.Commit(), slim, runtime.Version(), service.JournalSchema})
 			}
 			e.term.Printf("redrive %s (%s, journal schema %d)", service.Version(), runtime.Version(), service.JournalSchema)
+			if commit := service.Commit(); commit != "" {
+				e.term.Printf("commit %s", commit)
+			}
+			if slim {
+				e.term.Printf("slim: no Temporal server or Web UI of its own")
+			}
 			return nil
 		},
 	}

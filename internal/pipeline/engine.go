@@ -20,10 +20,11 @@ import (
 
 // Config is what an engine works with.
 type Config struct {
-	Journal    *journal.Journal
-	Transport  transport.Transport
-	Predicates map[string]redrive.Predicate
-	Allow      allow.List
+	Journal      *journal.Journal
+	Transport    transport.Transport
+	Predicates   map[string]redrive.Predicate
+	Transformers map[string]redrive.Transformer
+	Allow        allow.List
 	// SettleOnly makes the engine finish pages without receiving or sending.
 	SettleOnly bool
 	// Observe, if set, hears of every request to the broker.

@@ -49,7 +49,7 @@ func (e *Engine) begin(ctx context.Context, job wire.Job, caller Caller) (*journ
 		Name: job.Run, Namespace: caller.Namespace, WorkflowID: caller.WorkflowID, StartedAt: time.Now(),
 		Spec: journal.Spec{Job: job, Opened: wire.Opened{JournalID: e.Journal.ID(), Fleet: e.Journal.Remote()}},
 	}
-	rules, err := compileRules(job.Options, run.StartedAt, e.Predicates)
+	rules, err := compileRules(job.Options, run.StartedAt, e.Config)
 	if err != nil {
 		return nil, invalid(err)
 	}

@@ -1,18 +1,28 @@
 package pipeline
 
 import (
+	"context"
 	"time"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/message"
 	"github.com/redrive-sqs/redrive/internal/selection"
+	"github.com/redrive-sqs/redrive/internal/wire/cause"
 )
 
 // rules are a run's compiled programs. All but selector may be nil.
 type rules struct {
 	selector  *selection.Selector
-	transform *selection.Transform
+	transform transform
 	groupBy   *selection.GroupBy
 	dedupe    *selection.Dedupe
+}
+
+// transform is a jq program, or a worker's Go function.
+type transform interface {
+	Apply(context.Context, *message.View) (selection.Edit, *cause.Fault)
+	Changes(before, after *message.View) []message.Change
+	Runaway() error
 }
 
 // checkRunaway fails the run once a program has passed its limits on several messages in a row.
@@ -34,10 +44,13 @@ func (r rules) checkRunaway() error {
 }
 
 // compileRules measures ages from now, which is the start of the run.
-func compileRules(o redrive.Options, now time.Time, predicates map[string]redrive.Predicate) (r rules, err error) {
-	r.selector, err = selection.Compile(o.Selection, now, predicates)
+func compileRules(o redrive.Options, now time.Time, worker Config) (r rules, err error) {
+	r.selector, err = selection.Compile(o.Selection, now, worker.Predicates)
 	if err == nil && o.Transform != "" {
 		r.transform, err = selection.CompileTransform(o.Transform, now)
+	}
+	if err == nil && o.Transformer != "" {
+		r.transform, err = selection.FindTransformer(o.Transformer, worker.Transformers)
 	}
 	if err == nil && o.GroupBy != "" {
 		r.groupBy, err = selection.CompileGroupBy(o.GroupBy, now)

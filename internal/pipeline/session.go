@@ -33,7 +33,7 @@ type session struct {
 func (e *Engine) newSession(ctx context.Context, run *journal.Run) (*session, error) {
 	spec, options := run.Spec, run.Spec.Job.Options
 	// The run may have been opened by a worker with other settings than this one.
-	rules, err := compileRules(options, run.StartedAt, e.Predicates)
+	rules, err := compileRules(options, run.StartedAt, e.Config)
 	if err != nil {
 		return nil, cannotServe(err)
 	}

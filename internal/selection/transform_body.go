@@ -70,11 +70,18 @@ func (t editableTexts) editedBody(v *message.View, output map[string]any) (strin
 	payload, err := t.payload.edited(output, v.PayloadIsValue(), message.MaxInflated)
 	if err != nil {
 		return "", invalidEdit(err)
-	} else if payload == v.Payload() {
-		return m.Body, nil
+	}
+	return withBodyAndPayload(v, m.Body, payload)
+}
+
+// withBodyAndPayload returns the body that has both edits.
+func withBodyAndPayload(v *message.View, body, payload string) (string, *cause.Fault) {
+	if payload == v.Payload() {
+		return body, nil
 	}
 	wrapper := v
-	if m.Body != v.Message.Body {
+	if m := v.Message; body != m.Body {
+		m.Body = body
 		wrapper = message.ViewOf(m)
 	}
 	if inBody := wrapper.Payload(); inBody != v.Payload() && inBody != payload {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"reflect"
@@ -15,7 +16,6 @@ import (
 	sdklog "go.temporal.io/sdk/log"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/redrive-sqs/redrive/internal/embedded"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/starter"
 	"github.com/redrive-sqs/redrive/transport/sqs"
@@ -26,6 +26,15 @@ const (
 	// callTimeout outlasts a handover of the embedded server, through which calls wait.
 	callTimeout = 30 * time.Second
 )
+
+// embeddedServer is the state folder's own Temporal server, which the slim build leaves out.
+type embeddedServer interface {
+	io.Closer
+	Address() string
+	ClientOptions() client.Options
+	AllowAllUsers(context.Context) error
+	startWebUI(address string) (url string, ui io.Closer, err error)
+}
 
 // connection is safe for concurrent use once connect has returned.
 type connection struct {
@@ -38,7 +47,7 @@ type connection struct {
 	metrics client.MetricsHandler
 	// cluster is nil when no Temporal is configured, and server is nil when one is.
 	cluster  *client.Options
-	server   *embedded.Server
+	server   embeddedServer
 	temporal client.Client
 }
 
@@ -84,7 +93,7 @@ func (c *connection) isEmbedded() bool { return c.cluster == nil }
 
 // neverStarted reports whether Temporal is an embedded server that has never run.
 // A call that only reads must not create one.
-func (c *connection) neverStarted() bool { return c.isEmbedded() && !embedded.Exists(c.StateDir) }
+func (c *connection) neverStarted() bool { return c.isEmbedded() && !embeddedExists(c.StateDir) }
 
 // connect dials the cluster, or joins the embedded server. It may be repeated.
 func (c *connection) connect(ctx context.Context) (err error) {
@@ -101,7 +110,7 @@ func (c *connection) connect(ctx context.Context) (err error) {
 	const joinTimeout = 2 * time.Minute
 	joining, cancel := context.WithTimeout(ctx, joinTimeout)
 	defer cancel()
-	c.server, err = embedded.Join(joining, c.StateDir)
+	c.server, err = joinEmbedded(joining, c.StateDir)
 	if err != nil {
 		return err
 	}

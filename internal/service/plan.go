@@ -21,7 +21,9 @@ func (p Planner) prepare(ctx context.Context, detach bool) error {
 	if !p.conn.isEmbedded() {
 		return p.conn.connect(ctx)
 	}
-	if detach && p.conn.needsServe() {
+	if ErrSlim != nil {
+		return ErrSlim
+	} else if detach && p.conn.needsServe() {
 		return errors.New("--detach needs a process to leave the run to; start `redrive serve`, set TEMPORAL_ADDRESS, or drop --detach")
 	}
 	return nil

@@ -65,7 +65,10 @@ func planOf(c *connection, in redrive.Input, detach bool) Plan {
 func (p *RedrivePlan) Check(ctx context.Context) (joins bool, err error) {
 	c, in := p.conn, p.Input
 	if c.isEmbedded() {
-		// The binary's own worker has no predicates.
+		// The binary's own worker has no predicates and no transformers.
+		if _, err := selection.FindTransformer(in.Transformer, nil); in.Transformer != "" {
+			return false, err
+		}
 		if _, err := selection.Compile(in.Selection, time.Now(), nil); err != nil {
 			return false, err
 		}

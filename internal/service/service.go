@@ -5,7 +5,6 @@ package service
 import (
 	"context"
 	"errors"
-	"runtime/debug"
 
 	sdkworker "go.temporal.io/sdk/worker"
 
@@ -70,12 +69,4 @@ func (s *Service) Close() error {
 		failures = append(failures, s.conn.server.Close())
 	}
 	return errors.Join(failures...)
-}
-
-// Version is the version of this build.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -9,7 +9,6 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/redrive-sqs/redrive/internal/embedded/webui"
 	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/internal/host"
 	"github.com/redrive-sqs/redrive/internal/host/ops"
@@ -52,7 +51,9 @@ func (ws Workers) Work(ctx context.Context, options WorkerOptions) error {
 // Serve runs the embedded server, its Web UI and a worker, and adopts every run that has no process.
 func (ws Workers) Serve(ctx context.Context, options ServeOptions) error {
 	c := ws.conn
-	if !c.isEmbedded() {
+	if ErrSlim != nil {
+		return ErrSlim
+	} else if !c.isEmbedded() {
 		return invalidf("serve runs a Temporal server of its own, and a cluster is configured; run `redrive worker`, or unset TEMPORAL_ADDRESS and the profile")
 	}
 	onlyServe := c.newWorker(c.TaskQueue)
@@ -66,12 +67,12 @@ func (ws Workers) Serve(ctx context.Context, options ServeOptions) error {
 				return fmt.Errorf("--allow-all-users: %w", err)
 			}
 		}
-		ui, err := webui.Start(c.server.Address(), options.UIAddress, c.server.CheckUser, c.server.DialOptions()...)
+		uiURL, ui, err := c.server.startWebUI(options.UIAddress)
 		if err != nil {
-			return fmt.Errorf("--ui-address: %w", err)
+			return err
 		}
-		ready(slog.String("temporal_address", c.server.Address()), slog.String("ui", ui.URL()))
-		options.OnReady(c.server.Address(), ui.URL())
+		ready(slog.String("temporal_address", c.server.Address()), slog.String("ui", uiURL))
+		options.OnReady(c.server.Address(), uiURL)
 		adoptAll(ctx, c, config)
 		return ui.Close()
 	})

@@ -62,7 +62,7 @@ func WriteSamples(ctx context.Context, w io.Writer, j *journal.Journal, run *jou
 		return fmt.Errorf("read the dry run's messages from the journal: %w", err)
 	}
 	p := &printer{w: w}
-	p.messages(messages, true, run.Spec.Job.Options.Transform != "")
+	p.messages(messages, true, run.Spec.Job.Options.Transform+run.Spec.Job.Options.Transformer != "")
 	return p.err
 }
 

@@ -32,7 +32,7 @@ func (r *Report) WriteText(w io.Writer, width int) error {
 		r.writeRedrives(p)
 		r.writeProfile(p)
 	}
-	p.messages(r.Messages, r.planned, r.options.Transform != "")
+	p.messages(r.Messages, r.planned, r.options.Transform+r.options.Transformer != "")
 	return p.err
 }
 
