@@ -28,10 +28,11 @@ func TestDemoSurvivesACrashWhateverTheUsersSettings(t *testing.T) {
 
 	rest := transcript
 	for _, step := range []string{
-		"$ redrive inspect orders-dlq\n", "1,240 (62%)  urn:shop:orders:charge\n", "--dry-run\n", "1999 planned",
+		"$ redrive queues\n", "function:invoice", "$ redrive inspect log:orders\n", "1,240 (62%)  urn:shop:orders:charge\n", "--dry-run\n", "1999 planned",
 		"$ redrive pause orders-dlq\n", "paused: ", "SIGKILL", "Going on with the run", "undecodable",
+		"$ redrive verify invoices-dlq", "20 of 200 sent returned",
 		"ok     nothing lost: 1999 of 1999", "ok     exact counts: 2000 scanned = 1999 redriven + 1 failed",
-		"ok     5 cards charged, for the 5 new orders; 0 emails sent",
+		"ok     5 cards charged, for the 5 new orders; 0 emails sent", "ok     the function accepted 180 events",
 	} {
 		var found bool
 		_, rest, found = strings.Cut(rest, step)

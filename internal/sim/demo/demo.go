@@ -1,5 +1,5 @@
 // Package demo shows a whole redrive, with a pause and a crash, and checks its
-// result. Only SQS is a stand-in: each step is a real command of the binary.
+// result. Only AWS is a stand-in: each step is a real command of the binary.
 package demo
 
 import (
@@ -32,6 +32,7 @@ var startArguments = []string{"start", dlqName, "--bypass", "--rate", "400", "--
 type demo struct {
 	*shell
 	*queues
+	invoicing *invoicing
 	// worker is the process that does the work.
 	worker *process
 }
@@ -61,8 +62,9 @@ func Run(ctx context.Context, binary string, out io.Writer) (err error) {
 	server.SetLatency(latency)
 
 	d := &demo{shell: newShell(ctx, binary, fixture.Environ(stateDir, server.Env()), out), queues: newQueues(server, time.Now())}
+	d.invoicing = newInvoicing(server, time.Now())
 	defer d.close()
-	for _, step := range []func() error{d.look, d.begin, d.pause, d.crash, d.recover, d.check} {
+	for _, step := range []func() error{d.look, d.begin, d.pause, d.crash, d.recover, d.redriveToFunction, d.check} {
 		if err := step(); d.ctx.Err() != nil {
 			return context.Cause(d.ctx)
 		} else if err != nil {
@@ -73,9 +75,15 @@ func Run(ctx context.Context, binary string, out io.Writer) (err error) {
 }
 
 func (d *demo) look() error {
-	d.say("%s holds %d dead letters from two queues. SQS is a stand-in on this\n"+
-		"machine; the commands, Temporal and the journal are real. What failed?", dlqName, d.dlq.Counts().Visible)
-	if err := d.run("inspect", dlqName); err != nil {
+	d.say("AWS is a stand-in on this machine; the commands, Temporal and the journal are\nreal. Which queue is in trouble?")
+	if err := d.run("queues"); err != nil {
+		return err
+	}
+	d.say("Scan it once, and ask the copy what failed.")
+	if err := d.run("snapshot", dlqName, "--log", "orders"); err != nil {
+		return err
+	}
+	if err := d.run("inspect", "log:orders"); err != nil {
 		return err
 	}
 	d.say("The faults are fixed, but some of these cards were charged before the failure.\n" +
@@ -160,7 +168,7 @@ func (d *demo) check() error {
 	}
 	d.say("A few new orders come in. A consumer that uses package bypass reads both queues.")
 	var failures []error
-	for _, c := range d.checks(d.consume(d.ctx), progress) {
+	for _, c := range append(d.checks(d.consume(d.ctx), progress), d.invoicing.check()) {
 		verdict := "ok    "
 		if !c.holds {
 			verdict, failures = "FAILED", append(failures, errors.New("a check failed: "+c.claim))
@@ -168,7 +176,7 @@ func (d *demo) check() error {
 		d.print("  " + verdict + " " + c.claim + "\n")
 	}
 	if len(failures) == 0 {
-		d.say("Next, on a queue of your own: redrive inspect YOUR-DLQ")
+		d.say("Next, in an account of your own: redrive queues")
 	}
 	return errors.Join(failures...)
 }
