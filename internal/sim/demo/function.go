@@ -54,7 +54,7 @@ func newInvoicing(server *standin.Server, now time.Time) *invoicing {
 func (d *demo) redriveToFunction() error {
 	i := d.invoicing
 	d.say("The other DLQ holds a Lambda function's events. The command is the same.")
-	if err := d.run("start", invoicesDLQ, "--note", "timeout raised"); err != nil {
+	if err := d.run("start", invoicesDLQ, "--note", "INC-4312"); err != nil {
 		return err
 	}
 	if err := d.server.WaitFor(d.ctx, func() bool { return i.function.Count() == 0 }); err != nil {
