@@ -44,7 +44,7 @@ func (p Planner) Inspect(ctx context.Context, in redrive.Input, e Evidence) (fou
 		var results *Results
 		results, found.CountsOnly = found.Run.Results(ctx)
 		if found.CountsOnly != nil {
-			return found, nil
+			return found, nil //nolint:nilerr // The counts are still an answer.
 		}
 		j = results.journal // A worker that has only just started serves this journal after all.
 	} else if err != nil {

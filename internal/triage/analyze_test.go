@@ -66,6 +66,10 @@ func TestAMarkOnEveryDeadLetterDoesNotHideTheCause(t *testing.T) {
 	assert.Contains(t, d.text(t), ` 2. .payload.country is "NO" in 85% of these, and in 0% of the baseline`)
 }
 
+func TestAnUnknownTimeIsNotADate(t *testing.T) {
+	assert.Contains(t, analyze(t, []transport.Message{{ID: "1", Body: "imported"}}, nil).text(t), "failed  (time unknown)  1\n")
+}
+
 func TestLogLinesGoToTheirGroups(t *testing.T) {
 	d := analyze(t, slices.Concat(bare("a", 9, `{"a":1}`), bare("b", 2, `{"b":1}`)), nil)
 	d.SearchLogs("/app", func(lookups []Lookup) (lines [][]string, _ bool, _ error) {

@@ -69,7 +69,9 @@ func WriteSamples(ctx context.Context, w io.Writer, j *journal.Journal, run *jou
 func (p *printer) messages(messages []Message, planned, transformed bool) {
 	for i, m := range messages {
 		p.heading(fmt.Sprintf("Message %d of %d: %s", i+1, len(messages), safetext.Line(m.ID)))
-		p.line("  sent %s UTC", m.SentAt.Format(time.DateTime))
+		if !m.SentAt.IsZero() {
+			p.line("  sent %s UTC", m.SentAt.Format(time.DateTime))
+		}
 		switch {
 		case !planned:
 		case m.After == nil:

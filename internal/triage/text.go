@@ -100,6 +100,10 @@ func (r *Report) writeGroup(p *printer, rank string, g *Group) {
 		p.wrap(indent+"payload ", g.Structure)
 	}
 	mark := func(label string, m Mark) {
+		if m.FailedAt.IsZero() {
+			p.line("%s%s  (time unknown)  %s", indent, label, safetext.Line(m.ID))
+			return
+		}
 		p.line("%s%s  %s  %4s ago  %s", indent, label, m.FailedAt.Format(minute), roughly(r.now.Sub(m.FailedAt)), safetext.Line(m.ID))
 	}
 	if g.Count == 1 {

@@ -173,9 +173,10 @@ func isVariable(forms [][]token, place int) func(token) bool {
 		t := f[place]
 		hasValue = hasValue || t.kind == value
 		afterCue = afterCue && nameCues[strings.ToLower(f[place-1].text)]
-		if t.kind == plain || t.kind == name {
+		switch t.kind {
+		case plain, name:
 			words[t.text] = max(words[t.text], t.kind)
-		} else if t.kind == unit {
+		case unit:
 			unitsSeen[t.text] = true
 		}
 	}
