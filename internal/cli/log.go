@@ -36,6 +36,9 @@ func logCells(log *service.Log) []string {
 		ids, last = log.FirstID+"-"+log.LastID, stamp(log.LastAt)
 	}
 	maxAge, maxBytes := describeLimits(log)
+	if !log.ExpiresAt.IsZero() {
+		maxAge = "until " + log.ExpiresAt.Local().Format(time.DateOnly)
+	}
 	return []string{log.Name, fmt.Sprint(log.Entries), ids, humanize.IBytes(uint64(log.Bytes)), last, maxAge, maxBytes}
 }
 
