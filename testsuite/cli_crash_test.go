@@ -155,7 +155,7 @@ func TestCLIControlsSendNothingOfAnInterruptedRun(t *testing.T) {
 			assert.Contains(t, c.ok("list").stdout, "interrupted")
 			c.ok("report", "orders-dlq")
 			c.ok("rate", "orders-dlq", "500")
-			assert.Zero(t, c.sqs.Stats().Total, "these do not touch SQS")
+			assert.Zero(t, c.sqs.Stats().Total-c.calls(standin.GetCallerIdentity), "these do not touch SQS")
 
 			p := c.ok(verb, "orders-dlq", "--json").progress()
 
@@ -175,7 +175,7 @@ func TestCLIRunsSideBySideAndOutlivesTheServersHost(t *testing.T) {
 	short, long := c.fill("short", 200), c.fill("long", 2000)
 	var strangers atomic.Int64
 	c.sqs.SetHook(func(_ context.Context, r standin.Request) standin.Verdict {
-		if ofLong := r.Queue == "long" || r.Queue == "long-dlq"; ofLong != (r.AccessKey == "second") {
+		if ofLong := r.Queue == "long" || r.Queue == "long-dlq"; r.Action != standin.GetCallerIdentity && ofLong != (r.AccessKey == "second") {
 			strangers.Add(1)
 		}
 		return standin.Verdict{}
