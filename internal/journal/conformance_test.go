@@ -48,15 +48,22 @@ var conformance = map[string]func(*testing.T, *fixture){
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	onEachDatabase(t, func(t *testing.T, newLocation func(testing.TB) Location) {
-		t.Parallel()
-		for name, test := range conformance {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t, newFixture(t, newLocation))
-			})
-		}
+	onEachDatabase(t, runConformance)
+	t.Run("PgBouncer", func(t *testing.T) {
+		testkit.Long(t)
+		newDatabase := testkit.StartPostgres(t).StartPgBouncer(t)
+		runConformance(t, func(t testing.TB) Location { return Location{URL: newDatabase(t)} })
 	})
+}
+
+func runConformance(t *testing.T, newLocation func(testing.TB) Location) {
+	t.Parallel()
+	for name, test := range conformance {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, newFixture(t, newLocation))
+		})
+	}
 }
 
 type subtester[T any] interface {

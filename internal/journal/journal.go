@@ -54,8 +54,9 @@ type database interface {
 	write(ctx context.Context, fn func(*tx) error) error
 	// writeEntries is write for a step of that many entries. It lets smaller writes go first.
 	writeEntries(ctx context.Context, entries int, fn func(*tx) error) error
-	// read runs fn outside a transaction.
+	// read runs fn with no snapshot: each statement sees what was committed before it.
 	read(ctx context.Context, fn func(*tx) error) error
+	ping(ctx context.Context) error
 	// scrub removes erased bodies from the database's own logs, where it can.
 	scrub(ctx context.Context) error
 	close() error
@@ -103,13 +104,8 @@ func (j *Journal) Remote() bool {
 	return remote
 }
 
-// Ping reports whether the database answers.
-func (j *Journal) Ping(ctx context.Context) error {
-	return j.db.read(ctx, func(t *tx) error {
-		t.count(`SELECT version FROM journal`)
-		return nil
-	})
-}
+// Ping reports whether the database answers, and is not a read-only server.
+func (j *Journal) Ping(ctx context.Context) error { return j.db.ping(ctx) }
 
 // Close waits for the writes under way.
 func (j *Journal) Close() error { return j.db.close() }

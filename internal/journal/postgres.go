@@ -5,22 +5,16 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
-const (
-	postgresConnections = 16
-	// postgresTimeout bounds one transaction, so that a dead connection cannot hang a page.
-	postgresTimeout = 10 * time.Minute
-)
+// postgresTimeout bounds one transaction, so that a dead connection cannot hang a page.
+const postgresTimeout = 10 * time.Minute
 
 var postgresDialect = &dialect{
 	types: strings.NewReplacer(
@@ -48,51 +42,11 @@ func classifyPostgres(err error) error {
 }
 
 // postgresDB gives each write its own transaction; the server groups the commits.
-type postgresDB struct{ pool *sql.DB }
-
-// errBadURL never quotes the URL: in a malformed one, any part may be the password.
-var errBadURL = errors.New("the journal URL is not valid; write postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
-	"with special characters in the password percent-encoded")
-
-// CheckURL reports whether text is a PostgreSQL URL, without connecting.
-func CheckURL(text string) error {
-	_, err := parsePostgresURL(text)
-	return err
-}
-
-func parsePostgresURL(text string) (*pgx.ConnConfig, error) {
-	u, err := url.Parse(text)
-	if err != nil || (u.Scheme != "postgres" && u.Scheme != "postgresql") || u.Opaque != "" ||
-		strings.Contains(u.Path+u.Fragment, "@") || (u.User == nil && strings.Contains(u.RawQuery, "@")) {
-		return nil, errBadURL
-	}
-	config, err := pgx.ParseConfig(text)
-	if err != nil {
-		return nil, errBadURL
-	}
-	return config, nil
-}
-
-func openPostgres(ctx context.Context, at Location) (database, error) {
-	config, err := parsePostgresURL(at.URL)
-	if err != nil {
-		return nil, err
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 5 * time.Second
-	}
-	config.RuntimeParams["search_path"] = "redrive"
-	config.RuntimeParams["synchronous_commit"] = "on"
-	// A frozen worker must not keep a run's row locked.
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = "15s"
-	pool := stdlib.OpenDB(*config)
-	pool.SetMaxOpenConns(postgresConnections)
-	pool.SetMaxIdleConns(postgresConnections)
-	if err := pool.PingContext(ctx); err != nil {
-		reason, _, _ := strings.Cut(strings.Replace(err.Error(), ":\n\t", ": ", 1), "\n")
-		return nil, errors.Join(fmt.Errorf("%w: %s; check --journal or REDRIVE_JOURNAL", ErrUnavailable, reason), pool.Close())
-	}
-	return &postgresDB{pool: pool}, nil
+type postgresDB struct {
+	pool    *sql.DB
+	primary primary
+	// setLocal begins each transaction behind a pooler. It is empty on a direct connection.
+	setLocal string
 }
 
 func (db *postgresDB) write(ctx context.Context, fn func(*tx) error) error {
@@ -102,11 +56,19 @@ func (db *postgresDB) write(ctx context.Context, fn func(*tx) error) error {
 	// A write that has begun is finished, so that cancelling leaves no commit in doubt.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postgresTimeout)
 	defer cancel()
+	return db.primary.follow(func() error { return db.inTransaction(ctx, fn) })
+}
+
+func (db *postgresDB) inTransaction(ctx context.Context, fn func(*tx) error) error {
 	transaction, err := db.pool.BeginTx(ctx, nil)
 	if err != nil {
 		return classifyPostgres(err)
 	}
-	if err := (&tx{ctx: ctx, conn: numbered{transaction}, dialect: postgresDialect}).run(fn); err != nil {
+	t := &tx{ctx: ctx, conn: numbered{transaction}, dialect: postgresDialect}
+	if db.setLocal != "" {
+		t.exec(db.setLocal)
+	}
+	if err := t.run(fn); err != nil {
 		_ = transaction.Rollback() // The first error is the one that matters.
 		return err
 	}
@@ -121,7 +83,20 @@ func (db *postgresDB) writeEntries(ctx context.Context, _ int, fn func(*tx) erro
 }
 
 func (db *postgresDB) read(ctx context.Context, fn func(*tx) error) error {
+	if db.setLocal != "" {
+		return db.inTransaction(ctx, fn)
+	}
 	return (&tx{ctx: ctx, conn: numbered{db.pool}, dialect: postgresDialect}).run(fn)
+}
+
+// ping locks no row, but a read-only server refuses it.
+func (db *postgresDB) ping(ctx context.Context) error {
+	return db.primary.follow(func() error {
+		return db.read(ctx, func(t *tx) error {
+			t.count(`SELECT version FROM journal WHERE version < 0 FOR UPDATE`)
+			return nil
+		})
+	})
 }
 
 // scrub leaves the work to the server's vacuum.

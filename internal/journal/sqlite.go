@@ -117,6 +117,13 @@ func (db *sqliteDB) read(ctx context.Context, fn func(*tx) error) error {
 	return (&tx{ctx: ctx, conn: db.pool, dialect: sqliteDialect}).run(fn)
 }
 
+func (db *sqliteDB) ping(ctx context.Context) error {
+	return db.read(ctx, func(t *tx) error {
+		t.count(`SELECT version FROM journal`)
+		return nil
+	})
+}
+
 func (db *sqliteDB) scrub(ctx context.Context) error {
 	return db.read(ctx, func(t *tx) error {
 		t.exec(`PRAGMA wal_checkpoint(TRUNCATE)`)

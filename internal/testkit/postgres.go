@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,4 +46,35 @@ func (p *Postgres) Stop(t testing.TB) {
 func (p *Postgres) Start(t testing.TB) {
 	t.Helper()
 	require.NoError(t, p.server.Start(t.Context()))
+}
+
+// Address is the host and port in the server's URLs.
+func (p *Postgres) Address() string { return p.server.Address() }
+
+// StartStandby starts a read-only copy that follows the server.
+func (p *Postgres) StartStandby(t testing.TB) *Postgres {
+	t.Helper()
+	standby, err := p.server.NewStandby(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, standby.Close()) })
+	return &Postgres{server: standby}
+}
+
+// FailOverTo promotes the standby. The old server keeps its connections, but takes no more writes.
+func (p *Postgres) FailOverTo(t testing.TB, standby *Postgres) {
+	t.Helper()
+	require.NoError(t, p.server.FailOverTo(t.Context(), standby.server))
+}
+
+// StartPgBouncer puts a real PgBouncer in transaction mode before the server, or calls
+// Missing. It returns a source of fresh databases, with URLs that lead through it.
+func (p *Postgres) StartPgBouncer(t testing.TB) (newDatabase func(testing.TB) string) {
+	t.Helper()
+	bouncer, err := p.server.NewBouncer(t.Context())
+	if errors.Is(err, pgserver.ErrNoBouncer) {
+		Missing(t, "PgBouncer")
+	}
+	require.NoError(t, err)
+	t.Cleanup(bouncer.Close)
+	return func(t testing.TB) string { return strings.Replace(p.NewDatabase(t), p.Address(), bouncer.Address(), 1) }
 }

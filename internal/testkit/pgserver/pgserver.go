@@ -44,29 +44,40 @@ type Server struct {
 // New creates a cluster and starts it on a free port. The error is
 // ErrNotInstalled if there is no PostgreSQL to run. The caller must Close it.
 func New(ctx context.Context) (*Server, error) {
+	return newServer(ctx, rand.Text(), (*Server).initialize)
+}
+
+// newServer makes a folder, lets create put a cluster in it, and starts that.
+func newServer(ctx context.Context, password string, create func(*Server, context.Context) error) (*Server, error) {
 	bin, err := findBin()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{bin: bin, password: rand.Text()}
+	s := &Server{bin: bin, password: password}
 	if s.owner, err = findOwner(); err != nil {
 		return nil, err
 	}
 	if s.dir, err = os.MkdirTemp("", "redrive-postgres-"); err != nil {
 		return nil, err
 	}
-	if err := s.create(ctx); err != nil {
+	if err := errors.Join(s.owner.give(s.dir), create(s, ctx)); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if s.port, err = freePort(); err == nil {
+		err = s.Start(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *Server) create(ctx context.Context) error {
+func (s *Server) initialize(ctx context.Context) error {
 	passwordFile := filepath.Join(s.dir, "password")
 	if err := os.WriteFile(passwordFile, []byte(s.password), 0o600); err != nil {
 		return err
 	}
-	if err := errors.Join(s.owner.give(passwordFile), s.owner.give(s.dir)); err != nil {
+	if err := s.owner.give(passwordFile); err != nil {
 		return err
 	}
 	// --no-sync spares only the first flush of the new files.
@@ -75,10 +86,7 @@ func (s *Server) create(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
-	if s.port, err = freePort(); err != nil {
-		return err
-	}
-	return s.Start(ctx)
+	return nil
 }
 
 // Start starts a stopped server on the same port and data, and returns once it
@@ -102,29 +110,40 @@ func (s *Server) Start(ctx context.Context) error {
 	}
 	s.process, s.exited = cmd.Process, exited
 
-	if err := s.awaitReady(ctx); err != nil {
+	if err := s.await(ctx, "SELECT true"); err != nil {
 		out, _ := os.ReadFile(log.Name())
 		return errors.Join(fmt.Errorf("start postgres: %w\n%s", err, out), s.Stop())
 	}
 	return nil
 }
 
-func (s *Server) awaitReady(ctx context.Context) error {
+// awaitTrue asks the server at url until the query gives true, or its process exits.
+func awaitTrue(ctx context.Context, url string, exited <-chan struct{}, query string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for {
-		err := s.exec(ctx, "SELECT 1")
-		if err == nil {
+		holds, err := ask[bool](ctx, url, query)
+		if err == nil && holds {
 			return nil
 		}
 		select {
-		case <-s.exited:
+		case <-exited:
 			return errors.New("it exited")
 		case <-ctx.Done():
-			return errors.Join(ctx.Err(), err)
+			return errors.Join(fmt.Errorf("%s: %w", query, ctx.Err()), err)
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
+}
+
+// ask returns a query's one value, from a connection of its own.
+func ask[T any](ctx context.Context, url, query string) (value T, err error) {
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return value, err
+	}
+	err = conn.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&value)
+	return value, errors.Join(err, conn.Close(ctx))
 }
 
 // Stop drops every connection, shuts the server down and waits for it to exit.
@@ -185,12 +204,15 @@ func (s *Server) url(database string) string {
 	u := url.URL{
 		Scheme:   "postgres",
 		User:     url.UserPassword(superuser, s.password),
-		Host:     net.JoinHostPort(host, strconv.Itoa(s.port)),
+		Host:     s.Address(),
 		Path:     database,
 		RawQuery: "sslmode=disable",
 	}
 	return u.String()
 }
+
+// Address is the server's host and port.
+func (s *Server) Address() string { return net.JoinHostPort(host, strconv.Itoa(s.port)) }
 
 func (s *Server) data() string { return filepath.Join(s.dir, "data") }
 
