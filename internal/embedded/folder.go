@@ -83,12 +83,16 @@ type manifest struct {
 	Ports            ports  `json:"ports"`
 }
 
+func currentManifest(p ports) manifest {
+	return manifest{Schema: schema.Version, VisibilitySchema: schema.VisibilityVersion, Ports: p}
+}
+
 // readManifest returns a manifest with no ports if the folder has none yet, and
-// an error if the folder has any schema but this release's.
+// an error if the folder has a later schema than this release's.
 func (f folder) readManifest() (manifest, error) {
 	data, err := os.ReadFile(f.path(manifestFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return manifest{Schema: schema.Version, VisibilitySchema: schema.VisibilityVersion}, nil
+		return currentManifest(ports{}), nil
 	}
 	if err != nil {
 		return manifest{}, err
@@ -97,7 +101,7 @@ func (f folder) readManifest() (manifest, error) {
 	if err := json.Unmarshal(data, &m); err != nil {
 		return manifest{}, fmt.Errorf("%s is damaged (%w): restore it, or use another state folder", f.path(manifestFile), err)
 	}
-	if m.Schema != schema.Version || m.VisibilitySchema != schema.VisibilityVersion {
+	if !isKnown(m.Schema, schema.Version) || !isKnown(m.VisibilitySchema, schema.VisibilityVersion) {
 		return manifest{}, fmt.Errorf(
 			"it has Temporal schema %q (visibility %q) and this release has %q (%q), so it was left untouched: upgrade redrive, or use another state folder",
 			m.Schema, m.VisibilitySchema, schema.Version, schema.VisibilityVersion)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	schema "go.temporal.io/server/schema/sqlite"
 )
 
 func TestEverythingStoredIsPrivate(t *testing.T) {
@@ -58,12 +57,6 @@ func TestADamagedDatabaseIsAnError(t *testing.T) {
 	require.NoError(t, os.WriteFile(f.path(databaseFile), []byte(strings.Repeat("no database ", 100)), fileMode))
 	_, err = Join(t.Context(), dir)
 	assert.ErrorContains(t, err, f.path(databaseFile))
-}
-
-func TestTheSchemaIsTheOneThatUsersHaveStored(t *testing.T) {
-	const advice = "this server would refuse every existing folder: migrate them in openStore first"
-	assert.Equal(t, "0.11", schema.Version, advice)
-	assert.Equal(t, "0.1", schema.VisibilityVersion, advice)
 }
 
 func TestEveryCommitIsSynced(t *testing.T) {

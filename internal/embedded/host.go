@@ -64,6 +64,12 @@ func (h *host) start(ctx context.Context, f folder) (err error) {
 		return fmt.Errorf("open %s: %w", f.path(databaseFile), err)
 	}
 	h.onStop(db.close)
+	// This follows the migration, so that after a failed one the earlier release still opens the folder.
+	if migrated := currentManifest(m.Ports); migrated != m {
+		if err := f.writeManifest(migrated); err != nil {
+			return err
+		}
+	}
 
 	route, removeRoute := routes.add(m.Ports.frontend())
 	h.onStop(func() error {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -37,7 +38,7 @@ type store struct {
 // openings gives each opening a config of its own, or the plugin would hand back a closed connection.
 var openings atomic.Int64
 
-// openStore opens the database, and sets it up if that has never been finished. It needs hostLock.
+// openStore opens the database, and creates or migrates its schema. It needs hostLock.
 func openStore(path string) (*store, error) {
 	// SQLite would make the file readable by all, and gives its mode to the WAL.
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
@@ -73,29 +74,45 @@ func openStore(path string) (*store, error) {
 	return s, nil
 }
 
-// setUp creates the schema and the namespace in one transaction, so that a kill
-// leaves all or nothing. Closing the store rolls a failed one back.
+// setUp creates or migrates the schema in one transaction, so that a kill leaves
+// all or nothing. Closing the store rolls a failed one back.
 func (s *store) setUp() error {
 	tables, err := s.db.ListTables(s.config.DatabaseName)
-	if err != nil || len(tables) > 0 {
+	if err != nil {
 		return err
 	}
+	if err := s.db.Exec("BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	if len(tables) == 0 {
+		err = s.create()
+	} else if !slices.Contains(tables, "schema_version") {
+		err = recordVersions(s.db, func(part storeSchema) string { return part.unrecorded })
+	}
+	if err != nil {
+		return err
+	}
+	for _, part := range storeSchemas {
+		if err := part.migrate(s.db); err != nil {
+			return err
+		}
+	}
+	return s.db.Exec("COMMIT")
+}
+
+func (s *store) create() error {
 	namespace, err := schema.NewNamespaceConfig(clusterName, Namespace, false, nil)
 	if err != nil {
 		return err
 	}
 	namespace.Detail.Config.Retention = timestamp.DurationPtr(retention)
-
-	if err := s.db.Exec("BEGIN IMMEDIATE"); err != nil {
-		return err
-	}
 	if err := schema.SetupSchemaOnDB(s.db); err != nil {
 		return err
 	}
 	if err := schema.CreateNamespaces(s.config, namespace); err != nil {
 		return err
 	}
-	return s.db.Exec("COMMIT")
+	return recordVersions(s.db, func(part storeSchema) string { return part.current })
 }
 
 // close really closes the connection, which the plugin never does and has no
