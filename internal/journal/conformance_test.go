@@ -28,6 +28,8 @@ var conformance = map[string]func(*testing.T, *fixture){
 	"prune deletes only what is old":             testPrune,
 	"actions are kept for a time":                testActions,
 	"a verdict replaces the last":                testVerdicts,
+	"prune bounds a replay that follows":         testPruneAFollower,
+	"prune spares what a replay reads again":     testPruneSparesWhatAReplayReadsAgain,
 	"workers share a run's concurrency":          testShares,
 	"handles migrate at once":                    testHandlesMigrateAtOnce,
 	"processes migrate at once":                  testProcessesMigrateAtOnce,

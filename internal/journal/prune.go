@@ -8,20 +8,33 @@ import (
 // Retention is how long the rows of a run are kept.
 const Retention = 30 * 24 * time.Hour
 
-// Prune deletes the runs that ended before the given time, and the pages that a
-// recording closed before it. It works in small commits, beside running work.
+// pagesPerPrune keeps each commit of a prune small.
+const pagesPerPrune = 5
+
+// Prune deletes the runs that ended before the given time, and the pages that a recording
+// or a following replay closed before it. It works in small commits, beside running work.
 func (j *Journal) Prune(ctx context.Context, before time.Time) error {
-	const pagesPerCommit = 5
+	if err := j.pruneEndedRuns(ctx, before); err != nil {
+		return err
+	}
+	open, err := j.OpenRuns(ctx)
+	for i := 0; err == nil && i < len(open); i++ {
+		if r := open[i]; r.prunesWhileOpen() && r.StartedAt.Before(before) {
+			err = j.pruneOpenRun(ctx, r, before)
+		}
+	}
+	return err
+}
+
+func (j *Journal) pruneEndedRuns(ctx context.Context, before time.Time) error {
 	for {
 		var pruned int
 		err := j.db.write(ctx, func(t *tx) error {
 			type page struct{ run, number int }
 			var next page
 			var old []page
-			// A redrive needs all its claims for as long as it is open; a recording has its log's fingerprints.
-			t.query(`SELECT p.run, p.number FROM runs r JOIN pages p ON p.run = r.id WHERE r.started_at < ?
-				AND ((r.ended_at > 0 AND r.ended_at < ?) OR (r.spec LIKE '{"job":{"kind":"record"%' AND p.closed_at > 0 AND p.closed_at < ?))
-				LIMIT ?`, millis(before), millis(before), millis(before), pagesPerCommit).
+			t.query(`SELECT p.run, p.number FROM runs r JOIN pages p ON p.run = r.id WHERE r.ended_at > 0 AND r.ended_at < ? LIMIT ?`,
+				millis(before), pagesPerPrune).
 				each(func() { old = append(old, next) }, &next.run, &next.number)
 			for _, p := range old {
 				t.prunePage(p.run, p.number)
