@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/journal"
@@ -38,15 +39,31 @@ func callerOf(ctx context.Context) pipeline.Caller {
 
 // paused reads the state that the run last recorded. A query would need the run's worker.
 func paused(ctx context.Context, run *journal.Run) (bool, error) {
-	described, err := activity.GetClient(ctx).WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+	var memo wire.Memo
+	err := readMemo(ctx, run, &memo)
+	return memo.Progress.State == redrive.StatePaused, err
+}
+
+// readMemo decodes with the client's own converter, which the SDK offers only within the client's namespace.
+func readMemo(ctx context.Context, run *journal.Run, memo *wire.Memo) error {
+	c := activity.GetClient(ctx)
+	if run.Namespace == activity.GetInfo(ctx).Namespace {
+		described, err := c.DescribeWorkflow(ctx, run.WorkflowID, "")
+		if err != nil {
+			return err
+		}
+		if err := described.GetMemoValue(wire.MemoKey, memo); !errors.Is(err, temporal.ErrNoData) {
+			return err
+		}
+		return nil // Another client started it, and it has recorded no state yet.
+	}
+	described, err := c.WorkflowService().DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
 		Namespace: run.Namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: run.WorkflowID},
 	})
 	if err != nil {
-		return false, err
+		return err
 	}
-	var memo wire.Memo
-	err = converter.GetDefaultDataConverter().FromPayload(described.GetWorkflowExecutionInfo().GetMemo().GetFields()[wire.MemoKey], &memo)
-	return memo.Progress.State == redrive.StatePaused, err
+	return converter.GetDefaultDataConverter().FromPayload(described.GetWorkflowExecutionInfo().GetMemo().GetFields()[wire.MemoKey], memo)
 }
 
 // running reports whether the run's chain of executions is still open.

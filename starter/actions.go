@@ -51,7 +51,7 @@ func (r *Run) Actions(ctx context.Context) ([]Action, error) {
 			return nil, fmt.Errorf("read the history of the run %s: %w", r.id, err)
 		}
 		controls, execution = slices.Concat(found, controls), started.GetContinuedExecutionRunId()
-		start.Options = firstArgument(started.GetInput())
+		start.Options = r.temporal.firstArgument(started.GetInput())
 		if start.By == (redrive.Actor{}) {
 			start.By.Client = started.GetIdentity()
 		}
@@ -67,7 +67,7 @@ func (r *Run) readExecution(ctx context.Context, execution string) (started *his
 			return nil, nil, err
 		}
 		started = cmp.Or(started, event.GetWorkflowExecutionStartedEventAttributes())
-		if control := controlIn(event); control.Verb != "" {
+		if control := r.temporal.controlIn(event); control.Verb != "" {
 			controls = append(controls, control)
 		}
 	}
@@ -79,13 +79,13 @@ var verbOfSignal = map[string]string{
 }
 
 // controlIn returns an action with no verb if the event is no control.
-func controlIn(event *historypb.HistoryEvent) Action {
+func (c temporalClient) controlIn(event *historypb.HistoryEvent) Action {
 	action := Action{At: event.GetEventTime().AsTime()}
 	var said wire.Attribution
 	var payload json.RawMessage
 	var client string
 	if signal := event.GetWorkflowExecutionSignaledEventAttributes(); signal != nil {
-		action.Verb, payload = verbOfSignal[signal.GetSignalName()], firstArgument(signal.GetInput())
+		action.Verb, payload = verbOfSignal[signal.GetSignalName()], c.firstArgument(signal.GetInput())
 		client = cmp.Or(signal.GetExternalWorkflowExecution().GetWorkflowId(), signal.GetIdentity())
 		if signal.GetSignalName() == redrive.SignalSetRate {
 			action.Options = rateIn(payload)
@@ -97,7 +97,7 @@ func controlIn(event *historypb.HistoryEvent) Action {
 			said.Note = cancel.GetCause()
 		}
 	} else if end := event.GetWorkflowExecutionTerminatedEventAttributes(); end != nil {
-		action.Verb, payload, client = "terminate", firstArgument(end.GetDetails()), end.GetIdentity()
+		action.Verb, payload, client = "terminate", c.firstArgument(end.GetDetails()), end.GetIdentity()
 		if payload == nil {
 			said.Note = end.GetReason()
 		}
@@ -121,8 +121,8 @@ func rateIn(payload json.RawMessage) json.RawMessage {
 }
 
 // firstArgument is nil if there is none, or it is not JSON.
-func firstArgument(arguments *commonpb.Payloads) (data json.RawMessage) {
-	if all := arguments.GetPayloads(); len(all) == 0 || payloads.FromPayload(all[0], &data) != nil {
+func (c temporalClient) firstArgument(arguments *commonpb.Payloads) (data json.RawMessage) {
+	if all := arguments.GetPayloads(); len(all) == 0 || c.payloads.FromPayload(all[0], &data) != nil {
 		return nil
 	}
 	return data

@@ -40,13 +40,13 @@ func inputOf[T input](ctx context.Context, run *Run) (in T, err error) {
 	if len(arguments) == 0 {
 		return in, nil
 	}
-	return storedInput[T](arguments[0])
+	return storedInput[T](run.temporal, arguments[0])
 }
 
 // storedInput reads an input that Temporal holds, also one whose empty selection a new run would refuse.
-func storedInput[T input](payload *commonpb.Payload) (in T, err error) {
+func storedInput[T input](c temporalClient, payload *commonpb.Payload) (in T, err error) {
 	var data json.RawMessage
-	if err := payloads.FromPayload(payload, &data); err != nil {
+	if err := c.payloads.FromPayload(payload, &data); err != nil {
 		return in, err
 	}
 	if err := json.Unmarshal(data, &in); err != nil && !errors.Is(err, redrive.ErrEmptySelection) {

@@ -42,7 +42,7 @@ func (c *Client) Each(ctx context.Context, visit func(Status) bool) error {
 				return fmt.Errorf("list the runs: %w", err)
 			}
 			for _, info := range page.GetExecutions() {
-				if !visit(statusOf(info)) {
+				if !visit(c.temporal.statusOf(info)) {
 					return nil
 				}
 			}

@@ -20,14 +20,14 @@ var ErrEnded = errors.New("has already ended")
 // Run is a handle on a redrive, a replay, a recording or a sweep. A control
 // returns once Temporal has accepted it; [Run.Status] shows when it has taken effect.
 type Run struct {
-	temporal client.Client
+	temporal temporalClient
 	// runID is any execution of the run, from which its end can be reached.
 	id, runID string
 	// ended, if set, is the run's last execution. It keeps the handle off later runs with the same id.
 	ended string
 }
 
-func endedRun(c client.Client, s Status) *Run {
+func endedRun(c temporalClient, s Status) *Run {
 	return &Run{temporal: c, id: s.WorkflowID, runID: s.execution, ended: s.execution}
 }
 

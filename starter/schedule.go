@@ -111,7 +111,7 @@ func (c *Client) onSchedule(ctx context.Context, name string, do func(client.Sch
 
 func (c *Client) scheduleStatus(ctx context.Context, name string) (s ScheduleStatus, err error) {
 	err = c.onSchedule(ctx, name, func(_ client.ScheduleHandle, described *client.ScheduleDescription) error {
-		sweep, _ := sweepOf(described) // A schedule whose input cannot be read is listed without patterns.
+		sweep, _ := c.sweepOf(described) // A schedule whose input cannot be read is listed without patterns.
 		s = ScheduleStatus{Name: name, Paused: described.Schedule.State.Paused, Patterns: sweep.DLQs, Next: described.Info.NextActionTimes}
 		last := c.latestSweep(described)
 		if last == nil {

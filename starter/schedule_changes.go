@@ -24,7 +24,7 @@ func (c *Client) ScheduleChanges(ctx context.Context, s Schedule) (changes []str
 	err = c.onSchedule(ctx, s.Name, func(_ client.ScheduleHandle, described *client.ScheduleDescription) error {
 		action, _ := described.Schedule.Action.(*client.ScheduleWorkflowAction) // onSchedule has checked the type.
 		for _, setting := range []struct{ key, before, after string }{
-			{"cron", cronOf(action, described.Info.NextActionTimes), strconv.Quote(s.Cron)},
+			{"cron", c.cronOf(action, described.Info.NextActionTimes), strconv.Quote(s.Cron)},
 			{"timezone", cmp.Or(described.Schedule.Spec.TimeZoneName, "UTC"), cmp.Or(s.TimeZone, "UTC")},
 			{"task_queue", action.TaskQueue, c.taskQueue},
 		} {
@@ -32,7 +32,7 @@ func (c *Client) ScheduleChanges(ctx context.Context, s Schedule) (changes []str
 				changes = append(changes, fmt.Sprintf(format, setting.key, setting.before, setting.after))
 			}
 		}
-		old, unreadable := sweepOf(described)
+		old, unreadable := c.sweepOf(described)
 		if unreadable != nil {
 			changes = append(changes, "every option is replaced, and the present ones cannot be read: "+unreadable.Error())
 		}
@@ -44,9 +44,9 @@ func (c *Client) ScheduleChanges(ctx context.Context, s Schedule) (changes []str
 }
 
 // cronOf is the quoted cron expression or, for a schedule that has not kept it, its next time.
-func cronOf(action *client.ScheduleWorkflowAction, next []time.Time) string {
+func (c *Client) cronOf(action *client.ScheduleWorkflowAction, next []time.Time) string {
 	var cron string
-	if payload, ok := action.Memo[cronMemoKey].(*commonpb.Payload); ok && payloads.FromPayload(payload, &cron) == nil {
+	if payload, ok := action.Memo[cronMemoKey].(*commonpb.Payload); ok && c.temporal.payloads.FromPayload(payload, &cron) == nil {
 		return strconv.Quote(cron)
 	}
 	if len(next) == 0 {
@@ -56,10 +56,10 @@ func cronOf(action *client.ScheduleWorkflowAction, next []time.Time) string {
 }
 
 // sweepOf returns a schedule's input, which is zero after an error.
-func sweepOf(described *client.ScheduleDescription) (redrive.SweepInput, error) {
+func (c *Client) sweepOf(described *client.ScheduleDescription) (redrive.SweepInput, error) {
 	if action, ok := described.Schedule.Action.(*client.ScheduleWorkflowAction); ok && len(action.Args) > 0 {
 		if payload, ok := action.Args[0].(*commonpb.Payload); ok {
-			in, err := storedInput[redrive.SweepInput](payload)
+			in, err := storedInput[redrive.SweepInput](c.temporal, payload)
 			if err != nil {
 				return redrive.SweepInput{}, err
 			}

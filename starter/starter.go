@@ -11,6 +11,7 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/arn"
@@ -22,17 +23,27 @@ import (
 type Options struct {
 	// TaskQueue is where new runs and schedules go. The default is [redrive.DefaultTaskQueue].
 	TaskQueue string
+	// DataConverter is the one that the Temporal client was given, if it was given one, as for
+	// a payload codec. Temporal's lists, histories and schedules come undecoded, and this reads them.
+	DataConverter converter.DataConverter
+}
+
+// temporalClient is a Temporal client with the converter of what it stores.
+type temporalClient struct {
+	client.Client
+	payloads converter.DataConverter
 }
 
 // Client is safe for concurrent use.
 type Client struct {
-	temporal  client.Client
+	temporal  temporalClient
 	taskQueue string
 }
 
 // New returns a client that works through c, which stays yours to close.
 func New(c client.Client, options Options) *Client {
-	return &Client{temporal: c, taskQueue: cmp.Or(options.TaskQueue, redrive.DefaultTaskQueue)}
+	payloads := cmp.Or(options.DataConverter, converter.GetDefaultDataConverter())
+	return &Client{temporal: temporalClient{c, payloads}, taskQueue: cmp.Or(options.TaskQueue, redrive.DefaultTaskQueue)}
 }
 
 // AlreadyRunningError means that nothing was started, because the queue has a run that has not ended.

@@ -26,7 +26,8 @@ const (
 	unclaimedFor = 8 * time.Second
 )
 
-var payloads = converter.GetDefaultDataConverter()
+// unreadableMemo is the note of a run that a client with another codec, or none, looks at.
+const unreadableMemo = "its memo cannot be read, so this may be wrong; use the payload codec of its workers"
 
 // Status is what is known of a run.
 type Status struct {
@@ -52,17 +53,18 @@ type Status struct {
 }
 
 // statusOf is what can be read without a worker.
-func statusOf(info *workflowpb.WorkflowExecutionInfo) Status {
+func (c temporalClient) statusOf(info *workflowpb.WorkflowExecutionInfo) Status {
 	var memo wire.Memo
+	var unreadable error
 	if payload := info.GetMemo().GetFields()[wire.MemoKey]; payload != nil {
-		_ = payloads.FromPayload(payload, &memo) // A memo that cannot be read is as good as none.
+		unreadable = c.payloads.FromPayload(payload, &memo)
 	}
 	var started wire.Attribution
 	if payload := info.GetMemo().GetFields()[wire.AttributionMemoKey]; payload != nil {
-		_ = payloads.FromPayload(payload, &started)
+		_ = c.payloads.FromPayload(payload, &started) // It only says who and why.
 	}
 	if payload := info.GetSearchAttributes().GetIndexedFields()[wire.ScheduleAttribute]; payload != nil {
-		_ = payloads.FromPayload(payload, &started.By.Schedule)
+		_ = converter.GetDefaultDataConverter().FromPayload(payload, &started.By.Schedule) // The server wrote it.
 	}
 	s := Status{
 		By: started.By, Note: cmp.Or(memo.Note, started.Note), Command: started.Command, Sweep: info.GetParentExecution().GetWorkflowId(),
@@ -86,6 +88,9 @@ func statusOf(info *workflowpb.WorkflowExecutionInfo) Status {
 	case p.State == "":
 		p.State = redrive.StateRunning
 	}
+	if unreadable != nil {
+		p.Note = unreadableMemo
+	}
 	return s
 }
 
@@ -101,7 +106,7 @@ func (r *Run) describe(ctx context.Context) (s Status, unclaimed bool, err error
 		unclaimed = unclaimed || (pending.GetState() == enumspb.PENDING_ACTIVITY_STATE_SCHEDULED &&
 			time.Since(pending.GetScheduledTime().AsTime()) > unclaimedFor && pending.GetLastFailure().GetApplicationFailureInfo() == nil)
 	}
-	s = statusOf(described.GetWorkflowExecutionInfo())
+	s = r.temporal.statusOf(described.GetWorkflowExecutionInfo())
 	s.TaskQueue = described.GetExecutionConfig().GetTaskQueue().GetName()
 	return s, unclaimed, nil
 }
@@ -127,7 +132,9 @@ func (r *Run) Status(ctx context.Context) (Status, error) {
 	progress, answered := r.query(ctx, s.TaskQueue)
 	if !answered {
 		s.Progress.Rate = 0
-		s.Progress.Note = fmt.Sprintf("no worker is polling the task queue %q; start one with `redrive worker`", s.TaskQueue)
+		if s.Progress.Note != unreadableMemo { // Then a worker's answer cannot be read either.
+			s.Progress.Note = fmt.Sprintf("no worker is polling the task queue %q; start one with `redrive worker`", s.TaskQueue)
+		}
 		return s, ctx.Err()
 	}
 	s.Progress, s.Stale = progress, false

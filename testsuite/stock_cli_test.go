@@ -25,6 +25,14 @@ type stockCLI struct {
 
 func newStockCLI(t *testing.T) stockCLI {
 	t.Helper()
+	s, _ := newDevServer(t)
+	s.start("worker").ready()
+	return s
+}
+
+// newDevServer is a stockCLI with no worker, and its server's address.
+func newDevServer(t *testing.T) (stockCLI, string) {
+	t.Helper()
 	path, err := exec.LookPath("temporal")
 	if err != nil {
 		testkit.Missing(t, "the temporal CLI on PATH")
@@ -47,8 +55,7 @@ func newStockCLI(t *testing.T) stockCLI {
 		}
 		return s.startTemporal("workflow", "list").wait().code == 0
 	})
-	s.start("worker").ready()
-	return s
+	return s, address.String()
 }
 
 func (s stockCLI) startTemporal(args ...string) *cliProcess {
@@ -63,10 +70,10 @@ func (s stockCLI) temporal(command string, more ...string) cliResult {
 }
 
 // retry is for what only a command can tell.
-func (s stockCLI) retry(done func() bool) {
-	s.t.Helper()
+func (c *cli) retry(done func() bool) {
+	c.t.Helper()
 	for limit := time.Now().Add(binaryPatience); !done(); time.Sleep(200 * time.Millisecond) {
-		require.True(s.t, time.Now().Before(limit), "the answer never came")
+		require.True(c.t, time.Now().Before(limit), "the answer never came")
 	}
 }
 

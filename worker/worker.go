@@ -53,6 +53,9 @@ type Options struct {
 	AllowQueues []string
 	// AllowRoles are the role ARNs, with wildcards, that a run may assume. By default, none.
 	AllowRoles []string
+	// Deployment is your Temporal worker's DeploymentOptions, if it has them. The worker
+	// for pages joins that version, so that a pinned run's pages stay on its build.
+	Deployment temporalworker.DeploymentOptions
 }
 
 // Worker is Redrive's part of a Temporal worker.
@@ -84,6 +87,7 @@ func Register(ctx context.Context, c client.Client, w temporalworker.Registry, o
 	config := host.Config{
 		Config:    pipeline.Config{Transport: options.Transport, Predicates: options.Predicates, Transformers: options.Transformers, Allow: allowed},
 		TaskQueue: cmp.Or(options.TaskQueue, redrive.DefaultTaskQueue), Housekeeping: true, Logger: options.Logger,
+		Temporal:  temporalworker.Options{DeploymentOptions: options.Deployment},
 	}
 	if options.Metrics != nil {
 		metrics := ops.New()

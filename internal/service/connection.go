@@ -11,9 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	sdklog "go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/workflow"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/redrive-sqs/redrive/internal/journal"
@@ -83,7 +85,11 @@ func configuredCluster() (*client.Options, error) {
 	if err != nil || (reflect.ValueOf(stored).IsZero() && os.Getenv("TEMPORAL_ADDRESS")+os.Getenv("TEMPORAL_PROFILE") == "") {
 		return nil, err
 	}
-	options, err := envconfig.LoadDefaultClientOptions()
+	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{IncludeRemoteCodec: true})
+	if options.DataConverter != nil {
+		// A codec server may take longer to answer than a workflow may block.
+		options.DataConverter = workflow.DataConverterWithoutDeadlockDetection(options.DataConverter)
+	}
 	options.HostPort = cmp.Or(options.HostPort, client.DefaultHostPort)
 	return &options, err
 }
@@ -146,8 +152,25 @@ func (c *connection) dial(ctx context.Context, options client.Options, timeout t
 }
 
 // starter starts runs and schedules on the main task queue.
-func (c *connection) starter() *starter.Client {
-	return starter.New(c.temporal, starter.Options{TaskQueue: c.TaskQueue})
+func (c *connection) starter() *starter.Client { return c.starterOn(c.TaskQueue) }
+
+func (c *connection) starterOn(taskQueue string) *starter.Client {
+	options := starter.Options{TaskQueue: taskQueue}
+	if !c.isEmbedded() {
+		options.DataConverter = c.cluster.DataConverter
+	}
+	return starter.New(c.temporal, options)
+}
+
+// ping describes the namespace, as every worker does at its start. An API key that is
+// limited to one namespace may do that, but may not call the server's health service.
+func (c *connection) ping(ctx context.Context) error {
+	request := &workflowservice.DescribeNamespaceRequest{Namespace: client.DefaultNamespace}
+	if !c.isEmbedded() {
+		request.Namespace = cmp.Or(c.cluster.Namespace, request.Namespace)
+	}
+	_, err := c.temporal.WorkflowService().DescribeNamespace(ctx, request)
+	return err
 }
 
 // call makes a call to Temporal within callTimeout.

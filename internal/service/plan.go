@@ -74,7 +74,7 @@ func (p Plan) Start(ctx context.Context) (_ *Run, err error) {
 	}
 	// A start that was cut short may or may not have happened, so from here only Follow heeds ctx.
 	ctx = context.WithoutCancel(ctx)
-	temporal := starter.New(c.temporal, starter.Options{TaskQueue: taskQueue})
+	temporal := c.starterOn(taskQueue)
 	run.handle, err = fetch(ctx, func(ctx context.Context) (*starter.Run, error) { return p.start(ctx, temporal) })
 	if open, isOpen := errors.AsType[*starter.AlreadyRunningError](err); isOpen {
 		run.handle, err = open.Run, p.join(ctx, open, locked)

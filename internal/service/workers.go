@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 
-	"go.temporal.io/sdk/client"
-
 	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/internal/host"
 	"github.com/redrive-sqs/redrive/internal/host/ops"
@@ -94,7 +92,7 @@ func (ws Workers) workDuring(ctx context.Context, options WorkerOptions, body fu
 	facts := []slog.Attr{slog.String("journal_id", j.ID()), slog.String("task_queue", c.TaskQueue)}
 	if options.Listen != "" {
 		stop, address, err := metrics.Serve(options.Listen, func(ctx context.Context) error {
-			if _, err := c.temporal.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
+			if err := c.ping(ctx); err != nil {
 				return fmt.Errorf("reach Temporal: %w", err)
 			}
 			return j.Ping(ctx)
