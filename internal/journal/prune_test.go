@@ -63,7 +63,7 @@ func testPruneSparesWhatAReplayReadsAgain(t *testing.T, f *fixture) {
 }
 
 // BenchmarkMonthsOfFollowing records a queue into a log of 30 days and follows it, for
-// 180 days whose pages are written without a pause. Unbounded growth would make the ratio 3.
+// 180 days whose pages are written without a pause. Bounded, the ratio is about 1.
 func BenchmarkMonthsOfFollowing(b *testing.B) {
 	onEachDatabase(b, func(b *testing.B, newLocation func(testing.TB) Location) {
 		for name, prunes := range map[string]bool{"Pruned": true, "Unpruned": false} {
