@@ -87,7 +87,7 @@ func Register(ctx context.Context, c client.Client, w temporalworker.Registry, o
 	config := host.Config{
 		Config:    pipeline.Config{Transport: options.Transport, Predicates: options.Predicates, Transformers: options.Transformers, Allow: allowed},
 		TaskQueue: cmp.Or(options.TaskQueue, redrive.DefaultTaskQueue), Housekeeping: true, Logger: options.Logger,
-		Temporal:  temporalworker.Options{DeploymentOptions: options.Deployment},
+		Temporal: temporalworker.Options{DeploymentOptions: options.Deployment},
 	}
 	if options.Metrics != nil {
 		metrics := ops.New()
