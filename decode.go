@@ -2,6 +2,7 @@ package redrive
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,30 +25,82 @@ func (in *RecordInput) UnmarshalJSON(data []byte) error { return decodeInput(dat
 // UnmarshalJSON reads keys as [Input.UnmarshalJSON] does, over the defaults of [NewSweepInput].
 func (in *SweepInput) UnmarshalJSON(data []byte) error {
 	*in = NewSweepInput()
-	return decodeInput(data, in)
+	given, err := splitInput(data)
+	if err != nil {
+		return err
+	}
+	rules, err := given.take("rules")
+	if err != nil {
+		return err
+	}
+	err = decodeKeys(given, in)
+	if rules == nil || (err != nil && !errors.Is(err, ErrEmptySelection)) {
+		return err
+	}
+	var rulesErr error
+	in.Rules, rulesErr = decodeRules(rules, given)
+	return cmp.Or(rulesErr, err)
 }
 
 // MarshalJSON always writes the settings whose default is not zero, so that
 // switching one off survives the trip.
 func (in SweepInput) MarshalJSON() ([]byte, error) {
 	type plain SweepInput
+	var rules []object
+	for _, rule := range in.Rules {
+		rules = append(rules, rule.encode(in.Options))
+	}
+	return marshal(struct {
+		plain
+		ParkAfter    int      `json:"park_after"`
+		HaltOnBounce float64  `json:"halt_on_bounce"`
+		Rate         float64  `json:"rate"`
+		Rules        []object `json:"rules,omitempty"`
+	}{plain(in), in.ParkAfter, in.HaltOnBounce, in.Rate, rules})
+}
+
+// marshal leaves the escaping of HTML for the caller's encoder to decide.
+func marshal(value any) ([]byte, error) {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false) // That is for the caller's encoder to decide.
-	err := encoder.Encode(struct {
-		plain
-		ParkAfter    int     `json:"park_after"`
-		HaltOnBounce float64 `json:"halt_on_bounce"`
-		Rate         float64 `json:"rate"`
-	}{plain(in), in.ParkAfter, in.HaltOnBounce, in.Rate})
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
 	return bytes.TrimSpace(data.Bytes()), err
 }
 
-func decodeInput[T Input | SweepInput | ReplayInput | RecordInput](data []byte, into *T) error {
-	var given map[string]json.RawMessage
+// inputKeys are the members of a JSON object, as they were spelled.
+type inputKeys map[string]json.RawMessage
+
+func splitInput(data []byte) (given inputKeys, err error) {
 	if err := json.Unmarshal(data, &given); err != nil {
-		return errors.New(`the input must be one JSON object, such as {"dlq": "orders-dlq"}`)
+		return nil, errors.New(`the input must be one JSON object, such as {"dlq": "orders-dlq"}`)
 	}
+	return given, nil
+}
+
+// take removes a key, however it is spelled, and returns its value or nil.
+func (given inputKeys) take(key string) (value json.RawMessage, err error) {
+	for spelling := range given {
+		if foldKey(spelling) != foldKey(key) {
+			continue
+		} else if value != nil {
+			return nil, fmt.Errorf("input key %q is spelled in two ways; give it once", key)
+		}
+		value = given[spelling]
+		delete(given, spelling)
+	}
+	return value, nil
+}
+
+func decodeInput[T Input | ReplayInput | RecordInput](data []byte, into *T) error {
+	given, err := splitInput(data)
+	if err != nil {
+		return err
+	}
+	return decodeKeys(given, into)
+}
+
+func decodeKeys[T Input | SweepInput | ReplayInput | RecordInput | Options](given inputKeys, into *T) error {
 	target := reflect.ValueOf(into).Elem()
 	fields := map[string]reflect.Value{}
 	var known []string

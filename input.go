@@ -154,6 +154,8 @@ type SweepInput struct {
 	Parallel int `json:"parallel,omitempty"`
 	// Options apply to each queue, but Deadline to the whole sweep.
 	Options
+	// Rules give some queues other options. The first that matches a queue decides.
+	Rules []Rule `json:"rules,omitempty"`
 }
 
 // NewSweepInput returns a sweep with the careful defaults of an unwatched run.

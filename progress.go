@@ -98,7 +98,9 @@ const (
 type QueueProgress struct {
 	DLQ        string `json:"dlq"`
 	WorkflowID string `json:"workflow_id,omitempty"`
-	State      State  `json:"state"`
+	// Step counts from 1 where a [Rule] gives the queue several, each with a row of its own.
+	Step  int   `json:"step,omitempty"`
+	State State `json:"state"`
 	Counts
 	Note string `json:"note"`
 }

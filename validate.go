@@ -65,16 +65,20 @@ func (in Input) Validate() error {
 func (in SweepInput) Validate() error {
 	var p problems
 	p.when(len(in.DLQs) == 0, "dlq is missing; give a queue name or a pattern such as '*-dlq'")
-	for _, patterns := range []Strings{in.DLQs, in.Exclude} {
-		for _, pattern := range patterns {
-			_, err := path.Match(pattern, "")
-			p.when(err != nil || !queueGlobPattern.MatchString(pattern),
-				"%q is not a queue pattern; give a queue name in which * and ? are wildcards", pattern)
-		}
-	}
+	p.patterns(in.DLQs)
+	p.patterns(in.Exclude)
 	p.when(in.Parallel < 0 || in.Parallel > maxParallel, "parallel is %d; give 1 to %d", in.Parallel, maxParallel)
 	in.check(&p)
+	in.checkRules(&p)
 	return cmp.Or(errors.Join(p...), in.checkNotEmpty(in.deletes()))
+}
+
+func (p *problems) patterns(patterns Strings) {
+	for _, pattern := range patterns {
+		_, err := path.Match(pattern, "")
+		p.when(err != nil || !queueGlobPattern.MatchString(pattern),
+			"%q is not a queue pattern; give a queue name in which * and ? are wildcards", pattern)
+	}
 }
 
 // Validate reports every setting that is out of range or contradicts another.

@@ -16,6 +16,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/cronline"
+	"github.com/redrive-sqs/redrive/internal/wire"
 )
 
 // catchUpWindow is how late a sweep may start. After a longer outage the missed ones are dropped.
@@ -36,6 +38,8 @@ type Schedule struct {
 	Sweep redrive.SweepInput
 	// Replace overwrites a schedule of the same name.
 	Replace bool
+	// Managed marks a schedule of `redrive apply`, whose --prune deletes it unless the file has it.
+	Managed bool
 }
 
 // Validate reports what is wrong with the schedule, without asking Temporal.
@@ -47,7 +51,8 @@ func (s Schedule) Validate() error {
 	if _, err := time.LoadLocation(s.TimeZone); err != nil || s.TimeZone == "Local" {
 		problems = append(problems, fmt.Errorf("timezone %q is unknown; give an IANA name such as Europe/Berlin", s.TimeZone))
 	}
-	return errors.Join(append(problems, checkCron(s.Cron), checkSweep(s.Sweep))...)
+	_, cronErr := cronline.Parse(s.Cron)
+	return errors.Join(append(problems, cronErr, checkSweep(s.Sweep))...)
 }
 
 // ScheduleStatus is what is known of a schedule.
@@ -59,6 +64,10 @@ type ScheduleStatus struct {
 	Next []time.Time
 	// Last is the latest sweep, or nil if there has been none.
 	Last *Status
+	// Settings are what [Client.UpdateSchedule] takes. Their Cron is empty if no cron line gives
+	// the schedule's times, and their Sweep is zero if its input cannot be read.
+	Settings  Schedule
+	TaskQueue string
 }
 
 // CreateSchedule makes a Temporal Schedule that starts [redrive.SweepWorkflow],
@@ -67,31 +76,56 @@ func (c *Client) CreateSchedule(ctx context.Context, s Schedule) (ScheduleStatus
 	if err := s.Validate(); err != nil {
 		return ScheduleStatus{}, err
 	}
-	spec := client.ScheduleSpec{CronExpressions: []string{s.Cron}, TimeZoneName: cmp.Or(s.TimeZone, "UTC")}
-	action := &client.ScheduleWorkflowAction{
-		ID: "sweep-" + s.Name, Workflow: redrive.SweepWorkflow, TaskQueue: c.taskQueue, Args: []any{s.Sweep},
-		StaticSummary: "Sweep `" + strings.Join(s.Sweep.DLQs, " ") + "`", Memo: map[string]any{cronMemoKey: s.Cron},
-	}
-	policies := client.SchedulePolicies{Overlap: enumspb.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: catchUpWindow}
+	made := c.temporalSchedule(s)
 	_, err := c.temporal.ScheduleClient().Create(ctx, client.ScheduleOptions{
-		ID: s.Name, Spec: spec, Action: action, Overlap: policies.Overlap, CatchupWindow: policies.CatchupWindow,
+		ID: s.Name, Spec: *made.Spec, Action: made.Action, Overlap: made.Policy.Overlap, CatchupWindow: made.Policy.CatchupWindow,
 	})
-	if errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
-		if !s.Replace {
-			return ScheduleStatus{}, fmt.Errorf("the schedule %q exists; pass --replace to overwrite it", s.Name)
-		}
-		err = c.onSchedule(ctx, s.Name, func(handle client.ScheduleHandle, _ *client.ScheduleDescription) error {
-			return handle.Update(ctx, client.ScheduleUpdateOptions{DoUpdate: func(old client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
-				return &client.ScheduleUpdate{
-					Schedule: &client.Schedule{Spec: &spec, Action: action, Policy: &policies, State: old.Description.Schedule.State},
-				}, nil
-			}})
-		})
-	}
-	if err != nil {
+	switch exists := errors.Is(err, temporal.ErrScheduleAlreadyRunning); {
+	case exists && s.Replace:
+		return c.UpdateSchedule(ctx, s)
+	case exists:
+		return ScheduleStatus{}, fmt.Errorf("the schedule %q exists; pass --replace to overwrite it", s.Name)
+	case err != nil:
 		return ScheduleStatus{}, fmt.Errorf("create the schedule %q: %w", s.Name, err)
 	}
-	return c.scheduleStatus(ctx, s.Name)
+	return c.DescribeSchedule(ctx, s.Name)
+}
+
+// UpdateSchedule gives a schedule the settings of s. It keeps its history and its pause, and a sweep that is
+// running goes on as it began. With no such schedule, the error wraps [ErrNotFound].
+func (c *Client) UpdateSchedule(ctx context.Context, s Schedule) (ScheduleStatus, error) {
+	if err := s.Validate(); err != nil {
+		return ScheduleStatus{}, err
+	}
+	err := c.onSchedule(ctx, s.Name, func(handle client.ScheduleHandle, _ *client.ScheduleDescription) error {
+		return handle.Update(ctx, client.ScheduleUpdateOptions{DoUpdate: func(old client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
+			made := c.temporalSchedule(s)
+			made.State = old.Description.Schedule.State
+			return &client.ScheduleUpdate{Schedule: &made}, nil
+		}})
+	})
+	if err != nil {
+		return ScheduleStatus{}, fmt.Errorf("update the schedule %q: %w", s.Name, err)
+	}
+	return c.DescribeSchedule(ctx, s.Name)
+}
+
+// temporalSchedule takes a schedule that is valid.
+func (c *Client) temporalSchedule(s Schedule) client.Schedule {
+	line, _ := cronline.Parse(s.Cron)
+	memo := map[string]any{cronMemoKey: s.Cron}
+	if s.Managed {
+		memo[managedMemoKey] = true
+	}
+	return client.Schedule{
+		// Temporal gets the line's plain form, since it would leave Sunday out of the weekdays 1-7.
+		Spec: &client.ScheduleSpec{CronExpressions: []string{line.String()}, TimeZoneName: cmp.Or(s.TimeZone, "UTC")},
+		Action: &client.ScheduleWorkflowAction{
+			ID: wire.SweepID(s.Name), Workflow: redrive.SweepWorkflow, TaskQueue: c.taskQueue, Args: []any{s.Sweep},
+			StaticSummary: "Sweep `" + strings.Join(s.Sweep.DLQs, " ") + "`", Memo: memo,
+		},
+		Policy: &client.SchedulePolicies{Overlap: enumspb.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: catchUpWindow},
+	}
 }
 
 // onSchedule runs do on a schedule that starts sweeps, and leaves any other alone.
@@ -109,10 +143,16 @@ func (c *Client) onSchedule(ctx context.Context, name string, do func(client.Sch
 	return do(handle, described)
 }
 
-func (c *Client) scheduleStatus(ctx context.Context, name string) (s ScheduleStatus, err error) {
+// DescribeSchedule returns one schedule. With no such schedule, the error wraps [ErrNotFound].
+func (c *Client) DescribeSchedule(ctx context.Context, name string) (s ScheduleStatus, err error) {
 	err = c.onSchedule(ctx, name, func(_ client.ScheduleHandle, described *client.ScheduleDescription) error {
 		sweep, _ := c.sweepOf(described) // A schedule whose input cannot be read is listed without patterns.
 		s = ScheduleStatus{Name: name, Paused: described.Schedule.State.Paused, Patterns: sweep.DLQs, Next: described.Info.NextActionTimes}
+		action, _ := described.Schedule.Action.(*client.ScheduleWorkflowAction) // onSchedule has checked the type.
+		s.TaskQueue, s.Settings = action.TaskQueue, Schedule{
+			Name: name, Cron: c.cronOf(described), TimeZone: cmp.Or(described.Schedule.Spec.TimeZoneName, "UTC"),
+			Sweep: sweep, Managed: action.Memo[managedMemoKey] != nil,
+		}
 		last := c.latestSweep(described)
 		if last == nil {
 			return nil
@@ -138,7 +178,7 @@ func (c *Client) Schedules(ctx context.Context) ([]ScheduleStatus, error) {
 		if err != nil || (entry.WorkflowType.Name != redrive.SweepWorkflow && entry.WorkflowType.Name != "") {
 			continue
 		}
-		s, statusErr := c.scheduleStatus(ctx, entry.ID)
+		s, statusErr := c.DescribeSchedule(ctx, entry.ID)
 		if statusErr == nil {
 			schedules = append(schedules, s)
 		} else if !errors.Is(statusErr, ErrNotFound) && entry.WorkflowType.Name != "" {

@@ -6,16 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/sdk/client"
 
 	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/cronline"
 )
 
-// cronMemoKey keeps a schedule's cron expression, of which Temporal stores only the parsed form.
-const cronMemoKey = "redrive_cron"
+// Fields of the memo of a schedule's action. The schedule's own memo cannot be updated.
+const (
+	// cronMemoKey keeps the cron line as it was written, since Temporal stores only the parsed form.
+	cronMemoKey    = "redrive_cron"
+	managedMemoKey = "redrive_managed"
+)
 
 // ScheduleChanges has a line for each setting that would change if s replaced
 // the schedule of its name. With no such schedule, the error wraps [ErrNotFound].
@@ -24,7 +28,7 @@ func (c *Client) ScheduleChanges(ctx context.Context, s Schedule) (changes []str
 	err = c.onSchedule(ctx, s.Name, func(_ client.ScheduleHandle, described *client.ScheduleDescription) error {
 		action, _ := described.Schedule.Action.(*client.ScheduleWorkflowAction) // onSchedule has checked the type.
 		for _, setting := range []struct{ key, before, after string }{
-			{"cron", c.cronOf(action, described.Info.NextActionTimes), strconv.Quote(s.Cron)},
+			{"cron", strconv.Quote(c.cronOf(described)), strconv.Quote(s.Cron)},
 			{"timezone", cmp.Or(described.Schedule.Spec.TimeZoneName, "UTC"), cmp.Or(s.TimeZone, "UTC")},
 			{"task_queue", action.TaskQueue, c.taskQueue},
 		} {
@@ -43,16 +47,18 @@ func (c *Client) ScheduleChanges(ctx context.Context, s Schedule) (changes []str
 	return changes, err
 }
 
-// cronOf is the quoted cron expression or, for a schedule that has not kept it, its next time.
-func (c *Client) cronOf(action *client.ScheduleWorkflowAction, next []time.Time) string {
-	var cron string
-	if payload, ok := action.Memo[cronMemoKey].(*commonpb.Payload); ok && c.temporal.payloads.FromPayload(payload, &cron) == nil {
-		return strconv.Quote(cron)
+// cronOf is a cron line for the schedule's times, or empty if there is none. It is the line
+// as it was written, unless that was not kept or someone has changed the times through Temporal.
+func (c *Client) cronOf(described *client.ScheduleDescription) string {
+	actual := cronline.FromSpec(described.Schedule.Spec)
+	action, _ := described.Schedule.Action.(*client.ScheduleWorkflowAction)
+	var written string
+	if payload, ok := action.Memo[cronMemoKey].(*commonpb.Payload); ok && c.temporal.payloads.FromPayload(payload, &written) == nil {
+		if line, err := cronline.Parse(written); err == nil && line.String() == actual {
+			return written
+		}
 	}
-	if len(next) == 0 {
-		return "not recorded"
-	}
-	return "not recorded, next at " + next[0].UTC().Format(time.RFC3339)
+	return actual
 }
 
 // sweepOf returns a schedule's input, which is zero after an error.

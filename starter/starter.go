@@ -144,18 +144,31 @@ func (c *Client) StartReplay(ctx context.Context, in redrive.ReplayInput) (*Run,
 
 // StartSweep begins one sweep, outside any schedule.
 func (c *Client) StartSweep(ctx context.Context, in redrive.SweepInput) (*Run, error) {
+	return c.StartNamedSweep(ctx, time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"), in)
+}
+
+// StartNamedSweep is [Client.StartSweep] under a name. While a sweep of that name is open, it returns an [*AlreadyRunningError].
+func (c *Client) StartNamedSweep(ctx context.Context, name string, in redrive.SweepInput) (*Run, error) {
 	if err := checkSweep(in); err != nil {
 		return nil, err
 	}
 	patterns := strings.Join(in.DLQs, " ")
 	return launch(ctx, c, startOptions{
-		workflowType: redrive.SweepWorkflow, id: "sweep-" + time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"),
+		workflowType: redrive.SweepWorkflow, id: wire.SweepID(name),
 		summary: "Sweep `" + patterns + "`", memo: wire.Memo{Source: patterns, Note: in.Note},
 	}, in)
 }
 
 func checkSweep(in redrive.SweepInput) error {
-	return errors.Join(in.Validate(), selection.Check(in.Options))
+	problems := []error{in.Validate(), selection.Check(in.Options)}
+	for i, rule := range in.Rules {
+		for _, step := range rule.Steps {
+			if err := selection.Check(step); err != nil {
+				problems = append(problems, fmt.Errorf("rule %d: %w", i+1, err))
+			}
+		}
+	}
+	return errors.Join(problems...)
 }
 
 type input interface {

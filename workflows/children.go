@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -28,25 +29,33 @@ type childReport struct {
 // child is a redrive that a sweep has started.
 type child struct {
 	queue *sweptQueue
+	row   int
+	// ruleRate is its rate until a signal sets the sweep's.
+	ruleRate float64
 	// lastReport is the number of its latest report.
 	lastReport int
 	ended      bool
 }
 
 // startChild starts a child under the id that `redrive start` gives the queue, so that only one of the two can run.
-func (s *sweep) startChild(queue *sweptQueue) {
+func (s *sweep) startChild(row int) {
+	queue := &s.Queues[row]
 	if queue.Doubt != "" {
 		s.update(queue, redrive.Progress{
 			State: redrive.StateIncomplete, Note: "passed over, as it may be a work queue; name it in full to take it: " + queue.Doubt,
 		})
 		return
 	}
-	in := redrive.Input{DLQ: queue.ARN, Options: s.in.Options}
-	in.JournalID, in.Rate, in.Deadline = s.JournalID, s.Controls.Rate, 0
-	if !s.EndsAt.IsZero() {
-		in.Deadline = redrive.Duration(max(s.EndsAt.Sub(workflow.Now(s.ctx)), time.Millisecond))
+	in := redrive.Input{DLQ: queue.ARN, Options: wire.StepsFor(s.in, arn.Name(queue.ARN))[max(0, queue.Step-1)]}
+	c := &child{queue: queue, row: row, ruleRate: in.Rate}
+	in.JournalID, in.Rate = s.JournalID, s.rateOf(c)
+	if in.Rate == 0 {
+		in.Ramp = 0
 	}
-	c := &child{queue: queue}
+	if !s.EndsAt.IsZero() {
+		left := redrive.Duration(max(s.EndsAt.Sub(workflow.Now(s.ctx)), time.Millisecond))
+		in.Deadline = min(cmp.Or(in.Deadline, left), left)
+	}
 	future := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(s.parent, workflow.ChildWorkflowOptions{
 		WorkflowID:            wire.WorkflowID(wire.KindRedrive, queue.ARN),
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
@@ -61,9 +70,18 @@ func (s *sweep) startChild(queue *sweptQueue) {
 		var result redrive.Progress
 		err := future.Get(ctx, &result)
 		s.update(queue, childResult(result, err, queue.Counts))
+		s.stepEnded(row)
 		c.ended, s.children = true, slices.DeleteFunc(s.children, func(other *child) bool { return other == c })
 		s.showProgress()
 	})
+}
+
+// rateOf is the rate that a child should have now. A set_rate signal overrides every rule.
+func (s *sweep) rateOf(c *child) float64 {
+	if s.Controls.RateSet || c.ruleRate == s.in.Rate {
+		return s.Controls.Rate
+	}
+	return c.ruleRate
 }
 
 // childResult reads a child's progress from its result or its error. A child
@@ -109,7 +127,7 @@ func (s *sweep) update(q *sweptQueue, p redrive.Progress) {
 func (s *sweep) forwardControls(ctx workflow.Context, c *child, future workflow.ChildWorkflowFuture, forwarded controls) {
 	for {
 		await(ctx, func() bool {
-			return c.ended || forwarded.Paused != s.Controls.Paused || forwarded.Rate != s.Controls.Rate
+			return c.ended || forwarded.Paused != s.Controls.Paused || forwarded.Rate != s.rateOf(c)
 		})
 		var delivery workflow.Future
 		switch order := (wire.Order{At: workflow.Now(ctx)}); {
@@ -117,8 +135,8 @@ func (s *sweep) forwardControls(ctx workflow.Context, c *child, future workflow.
 			return
 		case s.Controls.Paused && !forwarded.Paused:
 			forwarded.Paused, delivery = true, future.SignalChildWorkflow(ctx, redrive.SignalPause, order)
-		case s.Controls.Rate != forwarded.Rate: // Before a resume, which would send at the old rate.
-			forwarded.Rate = s.Controls.Rate
+		case s.rateOf(c) != forwarded.Rate: // Before a resume, which would send at the old rate.
+			forwarded.Rate = s.rateOf(c)
 			delivery = future.SignalChildWorkflow(ctx, redrive.SignalSetRate, forwarded.Rate)
 		default:
 			forwarded.Paused, delivery = false, future.SignalChildWorkflow(ctx, redrive.SignalResume, order)

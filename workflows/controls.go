@@ -16,6 +16,8 @@ import (
 type controls struct {
 	Paused bool    `json:"paused,omitempty"`
 	Rate   float64 `json:"rate,omitempty"`
+	// RateSet means that Rate came from a signal.
+	RateSet bool `json:"rate_set,omitempty"`
 	// Refused says why the last set_rate was not obeyed.
 	Refused string `json:"refused,omitempty"`
 }
@@ -88,7 +90,7 @@ func (c *controls) setRate(payload json.RawMessage) {
 		c.Refused = "a set_rate signal was ignored: give it a number of messages a second, or 0 for no limit"
 		return
 	}
-	c.Rate, c.Refused = rate, ""
+	c.Rate, c.RateSet, c.Refused = rate, true, ""
 }
 
 // yield lets every other coroutine run, so that no signal that has arrived is left unread.

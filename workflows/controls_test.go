@@ -12,7 +12,7 @@ func TestSetRateKeepsTheOldRateWhenItRefusesAPayload(t *testing.T) {
 	for _, payload := range []string{`50`, `"50"`, `{"rate": 50}`} {
 		c := controls{Rate: 7, Refused: "earlier"}
 		c.setRate(json.RawMessage(payload))
-		assert.Equal(t, controls{Rate: 50}, c, payload)
+		assert.Equal(t, controls{Rate: 50, RateSet: true}, c, payload)
 	}
 	for _, payload := range []string{``, `-1`, `"fast"`, `"NaN"`, `{}`} {
 		c := controls{Rate: 7}

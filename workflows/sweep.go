@@ -22,16 +22,23 @@ type sweepState struct {
 	JournalID string    `json:"journal_id"`
 	EndsAt    time.Time `json:"ends_at,omitzero"`
 	Controls  controls  `json:"controls"`
-	// Queues has a row for each queue that was not empty. Those before Next have had their turn.
+	// Queues has a row for each step on each queue that was not empty. The queues before Next have had their turn.
 	Queues []sweptQueue `json:"queues"`
 	Next   int          `json:"next"`
-	Empty  int          `json:"empty"`
-	// WorkQueues were passed over, and have no row.
+	// Due are the rows whose earlier steps have completed, and which have not started.
+	Due   []int `json:"due,omitempty"`
+	Empty int   `json:"empty"`
+	// WorkQueues were passed over, and Skipped left by a rule. Neither have a row.
 	WorkQueues wire.SomeQueues `json:"work_queues,omitzero"`
+	Skipped    wire.SomeQueues `json:"skipped,omitzero"`
 }
 
 type sweptQueue struct {
 	wire.SurveyedQueue
+	// Step counts from 1, and is 0 for a queue that has only one.
+	Step int `json:"step,omitempty"`
+	// NotRun marks a step that never started.
+	NotRun bool           `json:"not_run,omitempty"`
 	State  redrive.State  `json:"state"`
 	Counts redrive.Counts `json:"counts,omitzero"`
 	Note   string         `json:"note,omitempty"`
@@ -107,8 +114,8 @@ func (s *sweep) survey() bool {
 		return false
 	}
 	s.JournalID, s.Empty, s.WorkQueues = surveyed.JournalID, surveyed.Empty, surveyed.WorkQueues
-	for _, queue := range surveyed.Queues {
-		s.Queues = append(s.Queues, sweptQueue{SurveyedQueue: queue, State: redrive.StateWaiting})
+	if !s.addRows(surveyed.Queues) {
+		return false
 	}
 	if s.in.Deadline > 0 {
 		s.EndsAt = began.Add(time.Duration(s.in.Deadline))
@@ -127,24 +134,28 @@ func (s *sweep) runChildren() (continues bool) {
 	}
 	stopped := func() bool { return s.cancelled() || s.expired }
 	idle := func() bool { return len(s.children) == 0 }
-	for s.showProgress(); s.Next < len(s.Queues) && !stopped(); s.showProgress() {
+	for s.showProgress(); s.hasMore() && !stopped(); s.showProgress() {
 		await(s.ctx, func() bool {
-			return stopped() || (historyIsLong(s.ctx) && idle()) ||
-				(!s.Controls.Paused && !historyIsLong(s.ctx) && len(s.children) < cmp.Or(s.in.Parallel, defaultParallel))
+			return stopped() || !s.hasMore() || (historyIsLong(s.ctx) && idle()) ||
+				(s.canStart() && !s.Controls.Paused && !historyIsLong(s.ctx) && len(s.children) < cmp.Or(s.in.Parallel, defaultParallel))
 		})
-		if historyIsLong(s.ctx) {
+		if !s.hasMore() {
+			break
+		} else if historyIsLong(s.ctx) {
 			yield(s.ctx)
 			if !stopped() {
 				return true
 			}
 		} else if !stopped() {
-			s.startChild(&s.Queues[s.Next])
-			s.Next++
+			s.startChild(s.takeRow())
 		}
 	}
 	await(s.ctx, idle)
-	for i := s.Next; i < len(s.Queues); i++ {
-		s.Queues[i].State = redrive.StateCancelled
+	for i := range s.Queues {
+		if s.Queues[i].State != redrive.StateWaiting {
+			continue
+		}
+		s.Queues[i].State, s.Queues[i].NotRun = redrive.StateCancelled, s.Queues[i].Step > 1
 		if !s.cancelled() {
 			s.Queues[i].State, s.Queues[i].Note = redrive.StateIncomplete, "the deadline passed before its turn"
 		}
@@ -156,8 +167,8 @@ func (s *sweep) progress() redrive.Progress {
 	p := s.summary()
 	p.Counts = wire.NoCounts()
 	for i, queue := range s.Queues {
-		row := redrive.QueueProgress{DLQ: arn.Name(queue.ARN), State: queue.State, Counts: wire.NoCounts(), Note: queue.Note}
-		if i < s.Next && queue.Doubt == "" {
+		row := redrive.QueueProgress{DLQ: arn.Name(queue.ARN), Step: queue.Step, State: queue.State, Counts: wire.NoCounts(), Note: queue.Note}
+		if i < s.Next && queue.Doubt == "" && !queue.NotRun && queue.State != redrive.StateWaiting {
 			row.WorkflowID = wire.WorkflowID(wire.KindRedrive, queue.ARN)
 		}
 		wire.Add(&row.Counts, queue.Counts)
@@ -198,8 +209,13 @@ func (s *sweep) finalState() (redrive.State, string) {
 		return redrive.StateFailed, s.failure.note
 	}
 	var failed, unfinished, doubtful, busy wire.SomeQueues
-	for _, queue := range s.Queues {
+	queues := s.Empty + s.Skipped.Count
+	for i, queue := range s.Queues {
+		if queue.Step <= 1 {
+			queues++
+		}
 		switch name := arn.Name(queue.ARN); {
+		case queue.Step > 1 && s.Queues[i-1].State != redrive.StateCompleted: // The earlier step speaks for the queue.
 		case queue.Doubt != "":
 			doubtful.Add(name)
 		case queue.State == redrive.StateFailed:
@@ -221,6 +237,7 @@ func (s *sweep) finalState() (redrive.State, string) {
 	note("passed over, as they may be work queues", doubtful)
 	note("passed over, as other runs have them", busy)
 	note("passed over as work queues, which have a DLQ and are nobody's DLQ (name one in full to take it)", s.WorkQueues)
+	note("skipped by a rule", s.Skipped)
 	switch {
 	case failed.Count > 0:
 		return redrive.StateFailed, strings.Join(notes, "; ")
@@ -228,10 +245,10 @@ func (s *sweep) finalState() (redrive.State, string) {
 		return redrive.StateIncomplete, strings.Join(notes, "; ")
 	case len(notes) > 0:
 		return redrive.StateCompleted, strings.Join(notes, "; ")
-	case len(s.Queues)+s.Empty == 0:
+	case queues == 0:
 		return redrive.StateCompleted, "no queue matches " + strings.Join(s.in.DLQs, ", ")
 	default:
-		return redrive.StateCompleted, fmt.Sprintf("%d of %d queues were empty", s.Empty, s.Empty+len(s.Queues))
+		return redrive.StateCompleted, fmt.Sprintf("%d of %d queues were empty", s.Empty, queues)
 	}
 }
 

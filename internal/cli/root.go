@@ -47,7 +47,7 @@ failed, 4 cancelled, 130 interrupted.`,
 		statusCommand(e), pauseCommand(e), resumeCommand(e), cancelCommand(e), rateCommand(e), listCommand(e), reportCommand(e), verifyCommand(e))
 	addGroup(root, "Record and replay", recordCommand(e), replayCommand(e), restoreCommand(e), logCommand(e), cursorCommand(e))
 	addGroup(root, "Files", exportCommand(e), importCommand(e))
-	addGroup(root, "Run unattended", scheduleCommand(e), workerCommand(e), serveCommand(e))
+	addGroup(root, "Run unattended", applyCommand(e), sweepCommand(e), scheduleCommand(e), workerCommand(e), serveCommand(e))
 	root.AddCommand(demoCommand(e), versionCommand(e))
 
 	flags := root.PersistentFlags()
@@ -133,7 +133,7 @@ func checkAWSFlags(command *cobra.Command) error {
 		case flag == nil || !flag.Changed:
 		case flag.Value.String() == "":
 			return usagef("--%s is empty; give it a value, or leave it out", name)
-		case command.CommandPath() == "redrive schedule create":
+		case command.CommandPath() == "redrive schedule create", command.CommandPath() == "redrive apply":
 			return usagef("a schedule does not keep --%s: its sweeps use the AWS settings of `redrive serve` or `redrive worker`, so give it there", name)
 		}
 	}

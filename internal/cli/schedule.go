@@ -8,16 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/service"
 	"github.com/redrive-sqs/redrive/starter"
 )
 
 func scheduleCommand(e *env) *cobra.Command {
 	return parentCommand("schedule", "Sweep many dead-letter queues at set times",
-		scheduleCreateCommand(e), scheduleListCommand(e), scheduleTriggerCommand(e),
+		scheduleCreateCommand(e), scheduleListCommand(e), scheduleShowCommand(e), scheduleTriggerCommand(e),
 		scheduleControl(e, "pause", "Keep a schedule from starting sweeps; one that is running goes on", "Paused", service.Schedules.Pause),
 		scheduleControl(e, "resume", "Let a paused schedule start sweeps again", "Resumed", service.Schedules.Resume),
 		scheduleControl(e, "delete", "Delete a schedule; a sweep that is running goes on", "Deleted", service.Schedules.Delete),
+		scheduleExportCommand(e), scheduleSchemaCommand(e),
 	)
 }
 
@@ -36,15 +38,24 @@ func scheduleControl(e *env, verb, short, done string, control func(service.Sche
 
 // listedSchedule is a schedule in JSON.
 type listedSchedule struct {
-	Name     string      `json:"name"`
-	Paused   bool        `json:"paused"`
-	Patterns []string    `json:"dlq"`
-	Next     []time.Time `json:"next"`
-	Last     *listedRun  `json:"last"`
+	Name      string      `json:"name"`
+	Paused    bool        `json:"paused"`
+	Patterns  []string    `json:"dlq"`
+	Next      []time.Time `json:"next"`
+	Last      *listedRun  `json:"last"`
+	Cron      string      `json:"cron"`
+	TimeZone  string      `json:"timezone"`
+	TaskQueue string      `json:"task_queue"`
+	Managed   bool        `json:"managed"`
+	// Options is the sweep's input.
+	Options redrive.SweepInput `json:"options"`
 }
 
 func scheduleJSON(s starter.ScheduleStatus) listedSchedule {
-	schedule := listedSchedule{Name: s.Name, Paused: s.Paused, Patterns: s.Patterns, Next: s.Next}
+	schedule := listedSchedule{
+		Name: s.Name, Paused: s.Paused, Patterns: s.Patterns, Next: s.Next, TaskQueue: s.TaskQueue,
+		Cron: s.Settings.Cron, TimeZone: s.Settings.TimeZone, Managed: s.Settings.Managed, Options: s.Settings.Sweep,
+	}
 	if s.Last != nil {
 		schedule.Last = new(listedStatus(*s.Last))
 	}
@@ -59,16 +70,20 @@ func scheduleCells(s listedSchedule) []string {
 		next = stamp(s.Next[0])
 	}
 	if s.Last != nil {
-		p := s.Last.Progress
-		last, outcome = stamp(s.Last.StartedAt), string(p.State)
-		if p.State.Ended() {
-			outcome += fmt.Sprintf(": %d redriven, %d skipped, %d failed", p.Redriven, p.Skipped, p.Failed)
-			if p.Note != "" {
-				outcome += "; " + p.Note // It names the queues that were passed over.
-			}
-		}
+		last, outcome = stamp(s.Last.StartedAt), lastOutcome(s.Last.Progress)
 	}
 	return []string{s.Name, strings.Join(s.Patterns, " "), next, last, outcome}
+}
+
+func lastOutcome(p redrive.Progress) string {
+	outcome := string(p.State)
+	if p.State.Ended() {
+		outcome += fmt.Sprintf(": %d redriven, %d skipped, %d failed", p.Redriven, p.Skipped, p.Failed)
+		if p.Note != "" {
+			outcome += "; " + p.Note // It names the queues that were passed over.
+		}
+	}
+	return outcome
 }
 
 func scheduleListCommand(e *env) *cobra.Command {

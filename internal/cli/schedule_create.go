@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/redrive-sqs/redrive/internal/service"
 	"github.com/redrive-sqs/redrive/starter"
 )
+
+// timesShown is how many of a schedule's next times are printed.
+const timesShown = 3
 
 func scheduleCreateCommand(e *env) *cobra.Command {
 	s := starter.Schedule{Sweep: redrive.NewSweepInput()}
@@ -94,10 +98,15 @@ func confirmSchedule(ctx context.Context, e *env, plan *service.SchedulePlan) er
 
 // sweepLoss says what each sweep deletes, or nothing.
 func sweepLoss(in redrive.SweepInput) string {
-	if !in.Discard || in.DryRun {
-		return ""
+	var losses []string
+	for _, rule := range slices.Concat([]redrive.Rule{{Match: in.DLQs, Steps: []redrive.Options{in.Options}}}, in.Rules) {
+		for _, o := range rule.Steps {
+			if o.Discard && !o.DryRun {
+				losses = append(losses, fmt.Sprintf("each sweep deletes %s from the queues that match %s; %s", taken(o), strings.Join(rule.Match, ", "), keptIn(o.Log)))
+			}
+		}
 	}
-	return fmt.Sprintf("each sweep deletes %s from the queues that match %s; %s", taken(in.Options), strings.Join(in.DLQs, ", "), keptIn(in.Log))
+	return strings.Join(losses, "; ")
 }
 
 func printCreated(e *env, plan *service.SchedulePlan, created starter.ScheduleStatus) error {
@@ -106,7 +115,6 @@ func printCreated(e *env, plan *service.SchedulePlan, created starter.ScheduleSt
 	if err != nil {
 		return err
 	}
-	const timesShown = 3
 	created.Next = created.Next[:min(timesShown, len(created.Next))]
 	for i, at := range created.Next {
 		created.Next[i] = at.In(zone)
@@ -134,7 +142,7 @@ func printCreated(e *env, plan *service.SchedulePlan, created starter.ScheduleSt
 	}
 	e.term.Printf("Its next runs, in %s:", s.TimeZone)
 	for _, at := range created.Next {
-		e.term.Printf("  %s", at.Format("Mon 2006-01-02 15:04 -07:00"))
+		e.term.Printf("  %s", at.Format(nextTimeLayout))
 	}
 	return nil
 }

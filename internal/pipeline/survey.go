@@ -18,11 +18,7 @@ import (
 	"github.com/redrive-sqs/redrive/transport"
 )
 
-const (
-	surveyConcurrency = 16
-	// maxSweepQueues keeps a sweep's rows within one Temporal payload.
-	maxSweepQueues = 2500
-)
+const surveyConcurrency = 16
 
 // Match lists the ARNs of the queues whose names match a pattern and no exclusion.
 func Match(ctx context.Context, via transport.Transport, patterns, exclude []string) ([]string, error) {
@@ -147,9 +143,9 @@ func (e *Engine) Survey(ctx context.Context, s wire.Surveying) (wire.Surveyed, e
 			surveyed.Empty++
 		}
 	}
-	if len(surveyed.Queues) > maxSweepQueues {
+	if len(surveyed.Queues) > wire.MaxSweepRows {
 		return wire.Surveyed{}, stopf("%d queues hold messages, and one sweep takes at most %d; split it with narrower patterns",
-			len(surveyed.Queues), maxSweepQueues)
+			len(surveyed.Queues), wire.MaxSweepRows)
 	}
 	return surveyed, nil
 }

@@ -18,7 +18,9 @@ import (
 // journal, or its AWS settings do not reach the run's queue.
 func checkCanRun(ctx context.Context, run *Run) error {
 	queue, role := run.Status.Source, ""
-	if run.Status.Run != "" {
+	if run.Status.WorkflowType == redrive.SweepWorkflow {
+		return nil // Its children are bound to the ARNs that it found.
+	} else if run.Status.Run != "" {
 		results, err := run.Results(ctx)
 		if err != nil {
 			return err

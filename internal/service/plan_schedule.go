@@ -11,6 +11,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/arn"
+	"github.com/redrive-sqs/redrive/internal/cronline"
 	"github.com/redrive-sqs/redrive/internal/endpoint/allow"
 	"github.com/redrive-sqs/redrive/internal/journal"
 	"github.com/redrive-sqs/redrive/internal/pipeline"
@@ -18,6 +19,9 @@ import (
 	"github.com/redrive-sqs/redrive/starter"
 	"github.com/redrive-sqs/redrive/transport/sqs"
 )
+
+const unpinnedNote = "The schedule is pinned to no journal. If its workers do not share one, --park-after counts apart in each; " +
+	"pin it with --journal, or with the --journal-id (journal_id) that a worker logs."
 
 // SchedulePlan is a checked schedule. Call Compare, and then Create.
 type SchedulePlan struct {
@@ -41,6 +45,9 @@ func (p Planner) Schedule(ctx context.Context, s starter.Schedule) (plan *Schedu
 	}
 	if err := p.prepare(ctx, false); err != nil {
 		return nil, err
+	}
+	if line, _ := cronline.Parse(s.Cron); line.Warning() != "" {
+		p.conn.observer.Notef("warning: %s", line.Warning())
 	}
 	plan = &SchedulePlan{Schedule: s, conn: p.conn}
 	plan.Queues, err = plan.matchQueues(ctx, s.Sweep)
@@ -69,8 +76,7 @@ func (p *SchedulePlan) Create(ctx context.Context) (starter.ScheduleStatus, erro
 		return p.conn.starter().CreateSchedule(ctx, p.Schedule)
 	})
 	if err == nil && p.Schedule.Sweep.JournalID == "" {
-		p.conn.observer.Notef("The schedule is pinned to no journal. If its workers do not share one, --park-after counts apart in each; " +
-			"pin it with --journal, or with the --journal-id that a worker logs.")
+		p.conn.observer.Notef(unpinnedNote)
 	}
 	if err == nil && p.conn.isEmbedded() {
 		p.conn.observer.Notef("No Temporal is configured, so the schedule fires only while `redrive serve` runs.")
@@ -95,7 +101,7 @@ func (p *SchedulePlan) matchQueues(ctx context.Context, in redrive.SweepInput) (
 		return nil, fmt.Errorf("--dlq %s matches no queue; check the pattern, the region and the account", patterns)
 	}
 	if len(matched) > 0 {
-		names = p.withoutWorkQueues(ctx, matched, in.DLQs)
+		names = p.conn.withoutWorkQueues(ctx, matched, in.DLQs)
 	}
 	if _, err := p.conn.queues.resolveTarget(ctx, in.Delivery); err != nil {
 		return nil, err
@@ -107,20 +113,20 @@ func (p *SchedulePlan) matchQueues(ctx context.Context, in redrive.SweepInput) (
 }
 
 // withoutWorkQueues names the matched queues that a sweep would take, and says which it would pass over.
-func (p *SchedulePlan) withoutWorkQueues(ctx context.Context, matched, patterns []string) []string {
-	candidates, err := lookUp(ctx, p.conn.queues, lookUpTimeout, func(ctx context.Context, via *sqs.Transport) ([]pipeline.Candidate, error) {
+func (c *connection) withoutWorkQueues(ctx context.Context, matched, patterns []string) []string {
+	candidates, err := lookUp(ctx, c.queues, lookUpTimeout, func(ctx context.Context, via *sqs.Transport) ([]pipeline.Candidate, error) {
 		return pipeline.Examine(ctx, via, allow.List{}, matched, patterns)
 	})
 	if err != nil {
-		p.conn.observer.Notef("Which of the queues are work queues cannot be told from here: %v. Each sweep passes over those.", err)
+		c.observer.Notef("Which of the queues are work queues cannot be told from here: %v. Each sweep passes over those.", err)
 	}
 	names := []string{}
 	for i, queue := range matched {
 		switch name := arn.Name(queue); {
 		case err == nil && candidates[i].WorkQueue:
-			p.conn.observer.Notef("%s is passed over: it has a DLQ and is nobody's DLQ. To take it, name it in full.", name)
+			c.observer.Notef("%s is passed over: it has a DLQ and is nobody's DLQ. To take it, name it in full.", name)
 		case err == nil && candidates[i].Doubt != "":
-			p.conn.observer.Notef("%s is passed over while it may be a work queue: %s. To take it, name it in full.", name, candidates[i].Doubt)
+			c.observer.Notef("%s is passed over while it may be a work queue: %s. To take it, name it in full.", name, candidates[i].Doubt)
 		default:
 			names = append(names, name)
 		}

@@ -47,7 +47,12 @@ func (r *Run) HasNoWorker() bool {
 }
 
 // WaitsForServe reports whether only `redrive serve` can run it, and that is not running.
-func (r *Run) WaitsForServe() bool { return r.HasNoWorker() && !r.hasOwnTaskQueue() }
+func (r *Run) WaitsForServe() bool { return r.HasNoWorker() && !r.hasOwnTaskQueue() && !r.inOwnSweep() }
+
+// inOwnSweep reports whether the run is a child of `redrive sweep` in embedded mode.
+func (r *Run) inOwnSweep() bool {
+	return r.Status.Sweep != "" && r.Status.TaskQueue == ownTaskQueue(r.Status.Sweep)
+}
 
 // Close stops this process's worker for the run, if there is one. It may be repeated.
 func (r *Run) Close() { r.worker.close() }
@@ -102,6 +107,8 @@ func (r *Run) setStatus(ctx context.Context, status starter.Status) {
 	switch {
 	case !r.HasNoWorker():
 		p.Note = "" // Its process is starting, or busy.
+	case r.inOwnSweep():
+		p.Note = fmt.Sprintf("no process is running its sweep; `redrive resume %s` goes on", r.Status.Sweep)
 	case !r.hasOwnTaskQueue():
 		p.Note = "only `redrive serve` runs this, and it is not running"
 	case p.State == redrive.StatePaused:

@@ -27,6 +27,16 @@ func (ss Schedules) List(ctx context.Context) ([]starter.ScheduleStatus, error) 
 	return schedules, err
 }
 
+// Describe returns one schedule.
+func (ss Schedules) Describe(ctx context.Context, name string) (starter.ScheduleStatus, error) {
+	if err := ss.connect(ctx, name); err != nil {
+		return starter.ScheduleStatus{}, err
+	}
+	return fetch(ctx, func(ctx context.Context) (starter.ScheduleStatus, error) {
+		return ss.conn.starter().DescribeSchedule(ctx, name)
+	})
+}
+
 // Pause keeps a schedule from starting sweeps.
 func (ss Schedules) Pause(ctx context.Context, name string) error {
 	return ss.control(ctx, name, (*starter.Client).PauseSchedule)

@@ -85,6 +85,9 @@ func (t *Terminal) countsByName(countHeading, nameHeading string, counts map[str
 func QueueRows(queues []redrive.QueueProgress) [][]string {
 	rows := [][]string{{"DLQ", "STATE", "SCANNED", "REDRIVEN", "SKIPPED", "FAILED", "NOTE"}}
 	for _, q := range queues {
+		if q.Step > 0 {
+			q.DLQ += fmt.Sprintf(" (step %d)", q.Step)
+		}
 		rows = append(rows, slices.Concat([]string{q.DLQ, string(q.State)}, CountCells(q.Counts), []string{q.Note}))
 	}
 	return rows

@@ -1,0 +1,177 @@
+package policy
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/endpoint"
+	"github.com/redrive-sqs/redrive/internal/selection"
+)
+
+func (r *reader) schedules(root *yaml.Node) (schedules []Schedule) {
+	file, ok := r.settings(root, "the file", fileKeys)
+	all, found := file["schedules"]
+	if !found {
+		if ok {
+			r.failf(root.Line, "schedules is missing; to have none, write `schedules: {}`")
+		}
+		return nil
+	}
+	for _, e := range r.entries(all.value, "schedules", func(name *yaml.Node) (string, bool) { return name.Value, true }) {
+		schedules = append(schedules, r.schedule(e))
+	}
+	return schedules
+}
+
+func (r *reader) schedule(named entry) (s Schedule) {
+	before := len(r.mistakes)
+	s.Name, s.Place = named.key, fmt.Sprintf("%s:%d", r.file, named.line)
+	given, _ := r.settings(named.value, "a schedule", scheduleKeys)
+	options := given.without("cron", "timezone", "rules")
+	if len(r.mistakes) == before {
+		given.decode("cron", &s.Cron)
+		given.decode("timezone", &s.TimeZone)
+		s.Sweep = r.sweep(options, named.line)
+		// What is left to check is the name and the times.
+		times := s.Schedule
+		times.Cron, times.Sweep = cmp.Or(s.Cron, "@daily"), redrive.NewSweepInput("*")
+		r.place(times.Validate(), given.only("cron", "timezone"), named.line)
+	}
+	rules, found := given["rules"]
+	if !found {
+		return s
+	}
+	if len(r.mistakes) > before {
+		options = nil
+	}
+	for _, node := range r.list(rules) {
+		s.Sweep.Rules = append(s.Sweep.Rules, r.rule(node, options))
+	}
+	if len(r.mistakes) == before {
+		r.place(s.Sweep.Validate(), nil, rules.line)
+	}
+	return s
+}
+
+// rule reads a rule over its schedule's options. If those are nil, for they have a mistake, it checks only keys and types.
+func (r *reader) rule(node *yaml.Node, inherited settings) (rule redrive.Rule) {
+	given, ok := r.settings(node, "a rule", ruleKeys)
+	given.decode("match", &rule.Match)
+	given.decode("skip", &rule.Skip)
+	own := given.without("match", "skip", "steps")
+	steps, hasSteps := given["steps"]
+	switch {
+	case !ok:
+		inherited = nil
+	case len(rule.Match) == 0:
+		r.failf(node.Line, "match is missing; give a queue name or a pattern")
+	case rule.Skip && (hasSteps || len(own) > 0):
+		r.failf(given["skip"].line, "skip leaves the queue alone; drop it, or the rule's other keys")
+	default:
+		r.place(redrive.NewSweepInput(rule.Match...).Validate(), nil, given["match"].line)
+	}
+	addStep := func(step settings, line int) {
+		if inherited != nil {
+			all := inherited.without()
+			maps.Copy(all, own)
+			maps.Copy(all, step)
+			rule.Steps = append(rule.Steps, r.sweep(all, line).Options)
+		}
+	}
+	if !hasSteps {
+		if !rule.Skip {
+			addStep(nil, node.Line)
+		}
+		return rule
+	}
+	nodes := r.list(steps)
+	if len(nodes) == 0 && r.resolve(steps.value).Kind == yaml.SequenceNode {
+		r.failf(steps.line, "steps is empty; give a step, or `skip: true`")
+	}
+	for _, node := range nodes {
+		if step, ok := r.settings(node, "a step", stepKeys); ok {
+			addStep(step, node.Line)
+		}
+	}
+	return rule
+}
+
+// sweep decodes and checks options as a workflow would. line is where a mistake goes that names none of them.
+func (r *reader) sweep(options settings, line int) (in redrive.SweepInput) {
+	values := map[string]json.RawMessage{}
+	for key, e := range options {
+		values[key] = e.json
+	}
+	data, _ := json.Marshal(values) // Each value is JSON.
+	if !r.spend(line, len(data)) {
+		return in
+	}
+	err := json.Unmarshal(data, &in)
+	err = errors.Join(cmp.Or(in.Validate(), err), selection.Check(in.Options))
+	r.place(err, options, line)
+	if err := endpoint.CheckAddress(in.ToQueue); err != nil && in.ToQueue != "" {
+		r.failf(options["to_queue"].line, "to_queue %.100q is %v", in.ToQueue, err)
+	}
+	return in
+}
+
+// place notes each line of err at the key that it is about, or else at the given line.
+func (r *reader) place(err error, given settings, line int) {
+	if err == nil {
+		return
+	}
+	for text := range strings.SplitSeq(err.Error(), "\n") {
+		r.failf(cmp.Or(given.lineOf(text), line), "%s", text)
+	}
+}
+
+// lineOf finds the key that an error is about: the first that it names, or the one whose pattern it begins with. It is 0 if there is none.
+func (s settings) lineOf(problem string) int {
+	if strings.HasPrefix(problem, `"`) {
+		for _, key := range []string{"dlq", "exclude"} {
+			var patterns redrive.Strings
+			s.decode(key, &patterns)
+			for _, pattern := range patterns {
+				if strings.HasPrefix(problem, fmt.Sprintf("%q", pattern)) {
+					return s[key].line
+				}
+			}
+		}
+		return 0
+	}
+	for word := range strings.FieldsFuncSeq(problem, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) }) {
+		if e, found := s[word]; found {
+			return e.line
+		}
+	}
+	return 0
+}
+
+// decode leaves into as it is if the key is missing or has a mistake.
+func (s settings) decode(key string, into any) { _ = json.Unmarshal(s[key].json, into) }
+
+func (s settings) without(keys ...string) settings {
+	rest := maps.Clone(s)
+	for _, key := range keys {
+		delete(rest, key)
+	}
+	return rest
+}
+
+func (s settings) only(keys ...string) settings {
+	kept := settings{}
+	for _, key := range keys {
+		if e, found := s[key]; found {
+			kept[key] = e
+		}
+	}
+	return kept
+}
