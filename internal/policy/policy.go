@@ -8,8 +8,11 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/redrive-sqs/redrive/starter"
 )
@@ -31,15 +34,34 @@ func Read(name string, file io.Reader) ([]Schedule, error) {
 	} else if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than 1 MiB, which no policy file is; check its name", name)
 	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
+	}
 	r := &reader{file: name}
+	r.refuseLookalikes(string(data))
 	var schedules []Schedule
-	if root := r.document(data); root != nil {
+	if root := r.document(data); root != nil && len(r.mistakes) == 0 {
 		schedules = r.schedules(root)
 	}
 	if err := r.err(); err != nil {
 		return nil, err
 	}
 	return schedules, nil
+}
+
+// lookalikes pass for a space or for nothing. They come with text that is pasted from a page or a chat.
+const lookalikes = "\u00a0\u202f\u200b\ufeff"
+
+// refuseLookalikes keeps a selection from silently matching nothing.
+func (r *reader) refuseLookalikes(text string) {
+	for i, line := range strings.Split(text, "\n") {
+		code, _, _ := strings.Cut(" "+line, " #")
+		if at := strings.IndexAny(code, lookalikes); at >= 0 {
+			found, _ := utf8.DecodeRuneInString(code[at:])
+			r.failf(i+1, `there is a no-break or zero-width space here; retype it, or write \u%04x between double quotes if it is meant`, found)
+		}
+	}
 }
 
 // document returns the file's one YAML document, or nil after a mistake.

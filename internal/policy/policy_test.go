@@ -97,6 +97,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		oneSchedule("bypass: 1"):                  "4: bypass must be true or false",
 		oneSchedule("lease: 30"):                  "4: lease must be a duration",
 		oneSchedule("error:"):                     "4: error must be text, not nothing",
+		oneSchedule("error: timed\u00a0out"):      "4: there is a no-break",
 		oneSchedule("error: [a]"):                 "4: error must be text, not a list",
 		oneSchedule("error: “timed out”"):         "4: error begins with a curly quote",
 		oneSchedule("error: !important x"):        "4: error begins with !",
@@ -135,7 +136,7 @@ func TestAFileThatAliasesMakeHugeIsRefused(t *testing.T) {
 func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
 	schedules := read(t, sample(t))
 	schedules[1].TimeZone = "UTC"
-	for _, text := range []string{"null", "true", "010", "a: b # c", " x\n", "“x”", "\x1b[2J\u009b", "!x", "*", "<<", strings.Repeat("word  ", 50)} {
+	for _, text := range []string{"null", "true", "010", "a: b # c", " x\n", "“x”", "\x1b[2J\u009b", "!x", "a\u00a0b", "*", "<<", strings.Repeat("word  ", 50)} {
 		schedules[1].Sweep.Contains = text
 		written, err := policy.Format(schedules)
 		require.NoError(t, err)

@@ -39,7 +39,11 @@ func encode(node *yaml.Node) (string, error) {
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
 	err := cmp.Or(encoder.Encode(node), encoder.Close())
-	return text.String(), err
+	written := text.String()
+	for _, r := range lookalikes { // textNode has put each between double quotes.
+		written = strings.ReplaceAll(written, string(r), fmt.Sprintf(`\u%04x`, r))
+	}
+	return written, err
 }
 
 // scheduleNode goes through the sweep's JSON, which has the file's keys and form.
