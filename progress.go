@@ -51,6 +51,10 @@ type Counts struct {
 	Guessed int `json:"guessed,omitempty"`
 	// Uncertain counts sends whose outcome is unknown, and so bounds the duplicates.
 	Uncertain int `json:"uncertain"`
+	// NewlyParked are the parked messages that no earlier run had parked.
+	NewlyParked int `json:"newly_parked,omitempty"`
+	// Expiring are the messages that stay in their queue, and that its retention deletes within two days.
+	Expiring int `json:"expiring,omitempty"`
 	// Causes counts the skipped and failed messages by cause.
 	Causes map[string]int `json:"causes"`
 	// Targets counts the redriven and planned messages by destination.
@@ -69,6 +73,8 @@ type Progress struct {
 	// Note says why the run waits or stopped, or that its selection matched nothing.
 	Note string `json:"note"`
 
+	// HaltedOnBounce means that [Options.HaltOnBounce] ended the run.
+	HaltedOnBounce bool `json:"halted_on_bounce,omitempty"`
 	// UnmatchedIDs are the requested ids that an ended run did not meet.
 	UnmatchedIDs []string `json:"unmatched_ids,omitempty"`
 	// Phase is set by a replay.
@@ -102,5 +108,6 @@ type QueueProgress struct {
 	Step  int   `json:"step,omitempty"`
 	State State `json:"state"`
 	Counts
-	Note string `json:"note"`
+	Note           string `json:"note"`
+	HaltedOnBounce bool   `json:"halted_on_bounce,omitempty"`
 }

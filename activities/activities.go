@@ -101,11 +101,7 @@ func (s steps) publish(ctx context.Context, page wire.Page) (wire.Published, err
 func (s steps) ack(ctx context.Context, page wire.Page) (wire.Settled, error) {
 	settled, err := s.Ack(ctx, page)
 	if err == nil {
-		metrics := activity.GetMetricsHandler(ctx)
-		for outcome, count := range map[string]int{"redriven": settled.Redriven, "skipped": settled.Skipped, "failed": settled.Failed} {
-			metrics.WithTags(map[string]string{"outcome": outcome}).Counter("redrive_messages").Inc(int64(count))
-		}
-		metrics.Counter("redrive_uncertain_sends").Inc(int64(settled.Uncertain))
+		count(activity.GetMetricsHandler(ctx), page.Source, settled.Counts)
 	}
 	return settled, err
 }

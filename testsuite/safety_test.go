@@ -44,6 +44,7 @@ func TestHaltOnBounceStopsAfterTheTrial(t *testing.T) {
 
 	assert.Equal(t, 50, p.Redriven)
 	assert.Contains(t, p.Note, "halt_on_bounce")
+	assert.True(t, p.HaltedOnBounce)
 	assert.Equal(t, standin.Counts{Visible: 1000}, w.dlq.Counts())
 }
 

@@ -22,6 +22,9 @@ type caller struct {
 	waitNote string
 	// waitedUntil is when a step last waited.
 	waitedUntil time.Time
+	// longWait is part of the carried state. onLongWait may be nil.
+	longWait   *longWait
+	onLongWait func()
 }
 
 func (c *caller) activityOptions() workflow.ActivityOptions {
@@ -45,6 +48,9 @@ func call[Out, In any](ctx workflow.Context, c *caller, activity string, in In, 
 		err = workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, c.activityOptions()), activity, in).Get(ctx, &out)
 		kind, reason := explain(err)
 		if kind != wire.ErrWait {
+			if wait > firstWait && c.waiting == 1 {
+				*c.longWait = longWait{}
+			}
 			return out, err
 		}
 		if wait == firstWait {
@@ -52,6 +58,9 @@ func call[Out, In any](ctx workflow.Context, c *caller, activity string, in In, 
 			defer func() { c.waiting, c.waitedUntil = c.waiting-1, workflow.Now(c.ctx) }()
 		}
 		c.waitNote = "waiting: " + reason
+		if c.longWait.goesOn(workflow.Now(ctx)) && c.onLongWait != nil {
+			c.onLongWait()
+		}
 		if awaitFor(ctx, wait, abandon) || ctx.Err() != nil {
 			return out, errAbandoned
 		}

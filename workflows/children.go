@@ -116,7 +116,7 @@ func (s *sweep) update(q *sweptQueue, p redrive.Progress) {
 	if share := allNotes / len(s.Queues); len(p.Note) > share {
 		p.Note = strings.ToValidUTF8(p.Note[:share], "") + "…"
 	}
-	q.State, q.Counts, q.Note, q.rate = p.State, p.Counts, p.Note, p.Rate
+	q.State, q.Counts, q.Note, q.Bounced, q.rate = p.State, p.Counts, p.Note, p.HaltedOnBounce, p.Rate
 	if p.State != redrive.StateRunning {
 		q.rate = 0
 	}

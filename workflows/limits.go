@@ -137,7 +137,7 @@ func (l *limits) watchBounces() {
 	bounced, halt := b.record(bounceReading{at: l.now(), firstSendAt: l.meter.FirstAt, growth: growth, sent: sent, removed: l.removed()})
 	switch left := b.timeLeft(l.now()); {
 	case halt:
-		l.end(ending{state: redrive.StateIncomplete, note: fmt.Sprintf(
+		l.end(ending{state: redrive.StateIncomplete, kind: endedByBounces, note: fmt.Sprintf(
 			"halt_on_bounce: about %d of the %d messages sent have come back to the DLQ; fix the consumer and run again", bounced, sent)})
 	case !b.Passed && left > 0:
 		l.idleNote = fmt.Sprintf("sent a trial of %d; waiting up to %s to see whether they fail again", sent, left.Round(time.Second))

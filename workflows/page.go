@@ -134,6 +134,7 @@ func (r *pageRunner) ack(ctx workflow.Context, p *openPage) {
 	// While the queue cannot be reached the run waits. A pause or an end waits only
 	// for one lease, after which nothing is hidden, and leaves the deletes for later.
 	halted, lapsed := r.halted(p), r.afterOneLease()
+	p.Source = r.Opened.Source
 	result, err := call[wire.Settled](ctx, &r.caller, wire.Ack, p.Page, func() bool { return halted() && lapsed() })
 	if err == errAbandoned { //nolint:errorlint // It is never wrapped.
 		p.GiveUp = true

@@ -32,6 +32,7 @@ type reporter struct {
 
 func (r *reporter) progress() redrive.Progress {
 	p := redrive.Progress{State: r.state, Counts: r.Counts, Note: r.note(), UnmatchedIDs: r.unmatchedIDs}
+	p.HaltedOnBounce = r.state.Ended() && r.ending.kind == endedByBounces
 	if r.Opened != nil {
 		p.EstimatedTotal = r.source.estimatedTotal()
 	}

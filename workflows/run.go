@@ -35,7 +35,7 @@ func newRun(ctx workflow.Context, job wire.Job, carried *runState) *run {
 	} else {
 		c.journalID = c.Opened.JournalID
 	}
-	job.Run = c.Name
+	job.Run, c.longWait = c.Name, &state.Wait
 	r := &run{runContext: c, carried: state, job: job}
 	r.holder = &holder{runContext: c, active: &state.Holds}
 	r.limits = &limits{
@@ -57,6 +57,9 @@ func (r *run) execute(input json.RawMessage, invalid error) (redrive.Progress, e
 		return progress(), err
 	}
 	r.Controls.listen(r.ctx, r.changed)
+	if !onlyLooks(r.options) {
+		r.onLongWait = func() { reportWait(r.ctx, r.event(), r.carried.Wait) }
+	}
 	if invalid != nil {
 		r.end(ending{redrive.StateFailed, wire.ErrInvalid, invalid.Error()})
 	} else if r.processPages(true) {
@@ -64,6 +67,7 @@ func (r *run) execute(input json.RawMessage, invalid error) (redrive.Progress, e
 	}
 	r.source.finish()
 	r.reporter.recordState(r.ending.state)
+	reportEnd(r.ctx, r.event(), !r.carried.InSweep && !onlyLooks(r.options)) // A sweep speaks for its children.
 	return outcome(progress(), r.ending.kind)
 }
 

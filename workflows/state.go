@@ -25,6 +25,7 @@ type runState struct {
 	Depth  depthState  `json:"depth"`
 	Bounce bounceState `json:"bounce"`
 	Meter  meter       `json:"meter"`
+	Wait   longWait    `json:"wait,omitzero"`
 	// InSweep makes the run report to its parent, and Reports counts how often it has.
 	InSweep bool `json:"in_sweep,omitempty"`
 	Reports int  `json:"reports,omitempty"`
@@ -63,9 +64,11 @@ type runContext struct {
 	changes int
 }
 
+const endedByBounces = "Bounced"
+
 type ending struct {
 	state redrive.State
-	// kind is the error type of a failure.
+	// kind is the error type of a failure, or endedByBounces.
 	kind, note string
 }
 

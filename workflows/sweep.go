@@ -38,10 +38,11 @@ type sweptQueue struct {
 	// Step counts from 1, and is 0 for a queue that has only one.
 	Step int `json:"step,omitempty"`
 	// NotRun marks a step that never started.
-	NotRun bool           `json:"not_run,omitempty"`
-	State  redrive.State  `json:"state"`
-	Counts redrive.Counts `json:"counts,omitzero"`
-	Note   string         `json:"note,omitempty"`
+	NotRun  bool           `json:"not_run,omitempty"`
+	State   redrive.State  `json:"state"`
+	Counts  redrive.Counts `json:"counts,omitzero"`
+	Note    string         `json:"note,omitempty"`
+	Bounced bool           `json:"bounced,omitempty"`
 	// rate is not carried, because no child runs during continue-as-new.
 	rate float64
 }
@@ -72,6 +73,10 @@ func sweepWorkflow(ctx workflow.Context, input json.RawMessage, carried *sweepSt
 	}
 	s.Controls.listen(s.ctx, s.showProgress)
 	s.receiveReports()
+	s.longWait = &longWait{} // Only the survey can wait, and that comes before any continue-as-new.
+	if !s.onlyLooks() {
+		s.onLongWait = func() { reportWait(s.ctx, s.event(), *s.longWait) }
+	}
 	if invalid != nil {
 		s.failure = &ending{kind: wire.ErrInvalid, note: invalid.Error()}
 	} else if (carried != nil || s.survey()) && s.runChildren() {
@@ -79,7 +84,9 @@ func sweepWorkflow(ctx workflow.Context, input json.RawMessage, carried *sweepSt
 	}
 	s.ended = true
 	s.showProgress()
-	return outcome(s.progress(), cmp.Or(s.failure, &ending{kind: wire.ErrStop}).kind)
+	end := s.event()
+	reportEnd(s.ctx, end, !s.onlyLooks())
+	return outcome(end.Progress, cmp.Or(s.failure, &ending{kind: wire.ErrStop}).kind)
 }
 
 func (s *sweep) cancelled() bool { return s.parent.Err() != nil }
@@ -167,7 +174,7 @@ func (s *sweep) progress() redrive.Progress {
 	p := s.summary()
 	p.Counts = wire.NoCounts()
 	for i, queue := range s.Queues {
-		row := redrive.QueueProgress{DLQ: arn.Name(queue.ARN), Step: queue.Step, State: queue.State, Counts: wire.NoCounts(), Note: queue.Note}
+		row := redrive.QueueProgress{DLQ: arn.Name(queue.ARN), Step: queue.Step, State: queue.State, Counts: wire.NoCounts(), Note: queue.Note, HaltedOnBounce: queue.Bounced}
 		if i < s.Next && queue.Doubt == "" && !queue.NotRun && queue.State != redrive.StateWaiting {
 			row.WorkflowID = wire.WorkflowID(wire.KindRedrive, queue.ARN)
 		}

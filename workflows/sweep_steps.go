@@ -63,6 +63,9 @@ func (s *sweep) takeRow() (row int) {
 // since it could delete what this one was meant to send.
 func (s *sweep) stepEnded(row int) {
 	ended := s.Queues[row]
+	if ended.State == redrive.StateCompleted && s.isLaterStep(row) {
+		s.Queues[row-1].Counts.Expiring = 0 // This step has seen what is still left.
+	}
 	if ended.State == redrive.StateCompleted && s.isLaterStep(row+1) {
 		s.Due = append(s.Due, row+1)
 		return

@@ -57,6 +57,7 @@ failed, 4 cancelled, 130 interrupted.`,
 	flags.StringVar(&e.settings.AWS.Region, "region", "", "AWS `region` of the queues that are given by name (or AWS_REGION)")
 	flags.StringVar(&e.settings.AWS.Profile, "profile", "", "AWS `profile` to use, even if the environment has keys (or AWS_PROFILE)")
 	addNoteFlags(root)
+	addNotifyFlags(root, &e.settings.Notify)
 	wrapHelp(root, e.term)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetGlobalNormalizationFunc(flagName)

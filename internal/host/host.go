@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/redrive-sqs/redrive/activities"
+	"github.com/redrive-sqs/redrive/internal/notice"
 	"github.com/redrive-sqs/redrive/internal/pipeline"
 	"github.com/redrive-sqs/redrive/internal/wire"
 	"github.com/redrive-sqs/redrive/workflows"
@@ -26,6 +27,8 @@ const stopTimeout = 12 * time.Second
 type Config struct {
 	pipeline.Config
 	TaskQueue string
+	// Notifier is nil if there are to be no notices.
+	Notifier *notice.Notifier
 	// Temporal is the base of the options of the Temporal workers that the host makes.
 	Temporal worker.Options
 	// Housekeeping makes the host prune the journal and expire its logs. Its failures go to Logger.
@@ -64,6 +67,7 @@ func Attach(c client.Client, entry worker.Registry, config Config) (*Host, error
 	h.stop = sync.OnceValue(h.shutDown)
 	workflows.Register(entry)
 	activities.RegisterEntry(entry, h.engine)
+	config.Notifier.Register(entry)
 
 	options := config.workerOptions()
 	options.DisableWorkflowWorker = true

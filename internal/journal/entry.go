@@ -89,6 +89,8 @@ type Plan struct {
 	Bypassed, Stamped bool
 	// SentBefore means that an earlier run published the message, so only its ack is left.
 	SentBefore bool
+	// ParkedBefore means that an earlier run parked the message.
+	ParkedBefore bool
 	// HoldOnDoubt leaves the message in its queue after a send of unknown outcome.
 	HoldOnDoubt bool
 	// InheritedDoubts counts such sends in earlier runs, and DoubtedBy names the first of those runs.

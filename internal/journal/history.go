@@ -9,8 +9,9 @@ import (
 
 // A message is in the history under its own id, and under these names.
 const (
-	metaPrefix = "meta:"
-	sentPrefix = "sent:"
+	metaPrefix   = "meta:"
+	sentPrefix   = "sent:"
+	parkedPrefix = "parked:"
 )
 
 func sentName(sentID string) string { return sentPrefix + sentID }
@@ -18,6 +19,19 @@ func sentName(sentID string) string { return sentPrefix + sentID }
 // addToHistory records a send that has no redrive attribute, so that it can be found by its id.
 func (t *tx) addToHistory(name string, p *Page, index int) {
 	t.exec(`INSERT INTO history (name, run, page, place) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`, name, p.Run.ID, p.Number, index)
+}
+
+// rememberParked lets later runs tell a message that has been parked from a new one. A requeued one has a new id.
+func (t *tx) rememberParked(p *Page, index int) {
+	e := &p.Entries[index]
+	if _, fault := e.outcome(); fault.Cause != cause.Parked || p.Run.Scan {
+		return
+	}
+	if e.SentID != "" {
+		t.addToHistory(parkedPrefix+e.SentID, p, index)
+	} else if !e.Plan.ParkedBefore {
+		t.addToHistory(parkedPrefix+e.Message.ID, p, index)
+	}
 }
 
 // IndexHistory makes the earlier runs of r's scope searchable. It is done when a
@@ -62,6 +76,8 @@ type Past struct {
 	Redrives int
 	// Rows are earlier runs' rows for this very message id.
 	Rows []Row
+	// Parked means that an earlier run parked it. It is looked up only for a run that parks.
+	Parked bool
 }
 
 // Held reports whether an earlier run held the message for a doubtful send.
@@ -84,7 +100,11 @@ func (j *Journal) Pasts(ctx context.Context, r *Run, identities []Identity) ([]P
 		owners := make(map[string][]int, 3*len(identities))
 		var names []string
 		for i, identity := range identities {
-			for _, name := range []string{identity.ID, sentName(identity.ID), metaPrefix + storable(identity.MetaID)} {
+			known := []string{identity.ID, sentName(identity.ID), metaPrefix + storable(identity.MetaID)}
+			if r.Spec.Job.Options.ParkAfter > 0 {
+				known = append(known, parkedPrefix+identity.ID)
+			}
+			for _, name := range known {
 				owners[name] = append(owners[name], i)
 				if len(owners[name]) == 1 && name != metaPrefix {
 					names = append(names, name)
@@ -99,9 +119,12 @@ func (j *Journal) Pasts(ctx context.Context, r *Run, identities []Identity) ([]P
 				var row Row
 				t.query(text, args...).each(func() {
 					for _, i := range owners[name] {
-						if name == identities[i].ID {
+						switch name {
+						case identities[i].ID:
 							pasts[i].Rows = append(pasts[i].Rows, row)
-						} else {
+						case parkedPrefix + identities[i].ID:
+							pasts[i].Parked = true
+						default:
 							pasts[i].Redrives = max(pasts[i].Redrives, row.Redrives)
 						}
 					}

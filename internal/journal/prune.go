@@ -57,7 +57,8 @@ func (j *Journal) pruneEndedRuns(ctx context.Context, before time.Time) error {
 
 func (t *tx) prunePage(run, page int) {
 	const ofPage = ` FROM messages WHERE run = ? AND page = ?)`
-	for _, name := range []string{`message_id`, `'` + metaPrefix + `' || meta_id`, `'` + sentPrefix + `' || sent_id`} {
+	for _, name := range []string{`message_id`, `'` + metaPrefix + `' || meta_id`, `'` + sentPrefix + `' || sent_id`,
+		`'` + parkedPrefix + `' || message_id`, `'` + parkedPrefix + `' || sent_id`} {
 		t.exec(`DELETE FROM history WHERE run = ? AND name IN (SELECT `+name+ofPage, run, run, page)
 	}
 	t.exec(`DELETE FROM claims WHERE run = ? AND message_id IN (SELECT message_id`+ofPage, run, run, page)

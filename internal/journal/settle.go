@@ -23,12 +23,17 @@ func (e *Entry) outcome() (Outcome, cause.Fault) {
 	case !e.Gone() && e.State != Staying:
 		return Unsettled, cause.Fault{}
 	}
-	switch fault.Cause {
-	case cause.NotSelected, cause.DryRun, cause.Parked, cause.Duplicate, cause.BehindHeld:
+	if fault.Cause.Skips() {
 		return Skipped, fault
-	default:
-		return Failed, fault
 	}
+	return Failed, fault
+}
+
+// expiresSoon reports whether the message stays in a queue whose retention deletes it within two days.
+func (p *Page) expiresSoon(e *Entry) bool {
+	const soon = 48 * time.Hour
+	retention := p.Run.Spec.Source.Retention
+	return p.Stays(e) && retention > 0 && !e.Message.SentAt.IsZero() && e.Message.SentAt.Add(retention).Sub(e.ReceivedAt) < soon
 }
 
 // sentOnGuess reports whether the entry counts as redriven or planned, to a target that was a guess.
@@ -97,6 +102,8 @@ func (p *Page) count(s *wire.Settled, e *Entry, outcome Outcome, fault cause.Fau
 	}
 	s.Warnings.AddLacking(e.Plan.Lacking)
 	s.Scanned++
+	s.NewlyParked += int(bit(fault.Cause == cause.Parked && !e.Plan.ParkedBefore))
+	s.Expiring += int(bit(p.expiresSoon(e)))
 	s.Guessed += int(bit(e.sentOnGuess()))
 	s.Uncertain += e.Plan.InheritedDoubts
 	s.Holds = s.Holds || (p.Stays(e) && !e.fromLog())
@@ -151,6 +158,7 @@ func (t *tx) closePage(p *Page, result wire.Settled) error {
 		if !e.fromLog() && (p.Stays(e) || (p.orphaned && e.State != Acked)) {
 			holds = append(holds, holdOf(e, holdStaying))
 		}
+		t.rememberParked(p, i)
 		if e.SentID != "" && !e.Plan.Stamped {
 			t.addToHistory(sentName(e.SentID), p, i)
 		}

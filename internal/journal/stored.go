@@ -72,7 +72,7 @@ type storedPlan struct {
 	Facts                                                       *storedFacts
 	DedupeKey                                                   string
 	Lacking                                                     []string
-	Unchanged, Expired                                          bool
+	Unchanged, Expired, ParkedBefore                            bool
 	FirstID, Failure                                            string
 }
 
@@ -151,7 +151,7 @@ func storePlan(p *Plan) storedPlan {
 		Action: uint8(p.Action), Fault: storedFault(p.Fault), Target: p.Target, Guessed: p.Guessed, Edit: storedEdit(p.Edit),
 		Bypassed: p.Bypassed, Stamped: p.Stamped, SentBefore: p.SentBefore, HoldOnDoubt: p.HoldOnDoubt, InheritedDoubts: p.InheritedDoubts,
 		DoubtedBy: p.DoubtedBy, MetaID: p.MetaID, Job: p.Job, Redrives: p.Redrives, Facts: (*storedFacts)(p.Facts), Sample: p.Sample,
-		DedupeKey: p.DedupeKey, Lacking: p.Lacking, Unchanged: p.Unchanged, Expired: p.Expired, FirstID: p.FirstID, Failure: p.Failure,
+		DedupeKey: p.DedupeKey, Lacking: p.Lacking, Unchanged: p.Unchanged, Expired: p.Expired, ParkedBefore: p.ParkedBefore, FirstID: p.FirstID, Failure: p.Failure,
 	}
 }
 
@@ -160,7 +160,7 @@ func (p *storedPlan) load() Plan {
 		Action: Action(p.Action), Fault: cause.Fault(p.Fault), Target: p.Target, Guessed: p.Guessed, Edit: Edit(p.Edit),
 		Bypassed: p.Bypassed, Stamped: p.Stamped, SentBefore: p.SentBefore, HoldOnDoubt: p.HoldOnDoubt, InheritedDoubts: p.InheritedDoubts,
 		DoubtedBy: p.DoubtedBy, MetaID: p.MetaID, Job: p.Job, Redrives: p.Redrives, Facts: (*Facts)(p.Facts), Sample: p.Sample,
-		DedupeKey: p.DedupeKey, Lacking: p.Lacking, Unchanged: p.Unchanged, Expired: p.Expired, FirstID: p.FirstID, Failure: p.Failure,
+		DedupeKey: p.DedupeKey, Lacking: p.Lacking, Unchanged: p.Unchanged, Expired: p.Expired, ParkedBefore: p.ParkedBefore, FirstID: p.FirstID, Failure: p.Failure,
 	}
 }
 

@@ -55,7 +55,7 @@ func (pl *planner) plan(ctx context.Context, e *journal.Entry, v *message.View, 
 // complete adds to what was chosen all that follows from the run's options and the message's past.
 func (pl *planner) complete(ctx context.Context, plan journal.Plan, e *journal.Entry, v *message.View, past journal.Past) journal.Plan {
 	options := pl.options
-	plan.Lacking = pl.rules.selector.Lacking(v)
+	plan.Lacking, plan.ParkedBefore = pl.rules.selector.Lacking(v), past.Parked
 	plan.MetaID, plan.Job, plan.Redrives = clip(v.MetaID), clip(v.Job), v.Redrives
 	if plan.Action == journal.Skip && options.RequeueSkipped && !options.DryRun {
 		if out, fits := outgoing.Requeue(v, pl.run.Name, pl.run.Spec.Source); fits && pl.targets.fixed[pl.run.Spec.Source.ARN].Headers {

@@ -114,9 +114,7 @@ func stopWorkerAtEnd(ctx context.Context, run *Run) {
 	logger := run.conn.logger.With("workflow_id", run.ID())
 	if run.RunsHere() {
 		logger.Info("Took over a run.")
-		if progress, err := run.handle.Wait(ctx); err == nil {
-			logger.Info("A run ended.", "state", progress.State)
-		}
+		_, _ = run.handle.Wait(ctx) // The workflow logs its own end.
 	}
 	if err := run.worker.stop(); err != nil {
 		logger.Warn("A run's pages were not all settled.", "error", err)

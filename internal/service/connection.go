@@ -44,6 +44,7 @@ type connection struct {
 	observer Observer
 	journals journals
 	queues   queues
+	notices  notices
 	// logger and metrics may be replaced only before connect.
 	logger  *slog.Logger
 	metrics client.MetricsHandler
@@ -60,6 +61,9 @@ func newConnection(ctx context.Context, settings Settings, observer Observer) (*
 		if err := journal.CheckURL(c.JournalURL); err != nil {
 			return nil, fmt.Errorf("--journal or REDRIVE_JOURNAL: %w", err)
 		}
+	}
+	if err := c.notices.configure(settings.Notify); err != nil {
+		return nil, err
 	}
 	var err error
 	c.cluster, err = configuredCluster()

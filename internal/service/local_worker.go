@@ -91,6 +91,10 @@ func (w *localWorker) start(ctx context.Context, config host.Config) (err error)
 	if err != nil {
 		return err
 	}
+	config.Notifier, err = w.conn.notices.start(w.conn.temporal)
+	if err != nil {
+		return err
+	}
 	w.host, err = host.Start(w.conn.temporal, config)
 	return err
 }

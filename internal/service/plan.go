@@ -18,6 +18,9 @@ type Planner struct{ conn *connection }
 
 // prepare makes the checks that come before any look at a queue.
 func (p Planner) prepare(ctx context.Context, detach bool) error {
+	if err := p.conn.checkNotify(detach); err != nil {
+		return err
+	}
 	if !p.conn.isEmbedded() {
 		return p.conn.connect(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/journal"
+	"github.com/redrive-sqs/redrive/internal/notice"
 	"github.com/redrive-sqs/redrive/transport/sqs"
 )
 
@@ -20,6 +21,7 @@ const JournalSchema = journal.SchemaVersion
 type Settings struct {
 	StateDir, JournalURL, TaskQueue string
 	AWS                             sqs.Settings
+	Notify                          notice.Settings
 }
 
 // Observer is told what happens while a call is at work.
@@ -58,7 +60,7 @@ func Open(ctx context.Context, settings Settings, observer Observer) (*Service, 
 
 // Close closes what was opened. Every [Run] must have been closed first.
 func (s *Service) Close() error {
-	var failures []error
+	failures := []error{s.conn.notices.notifier.Close()}
 	if s.conn.temporal != nil {
 		s.conn.temporal.Close()
 	}

@@ -27,6 +27,8 @@ func AddTotals(sum *redrive.Counts, more redrive.Counts) {
 	sum.Bypassed += more.Bypassed
 	sum.Guessed += more.Guessed
 	sum.Uncertain += more.Uncertain
+	sum.NewlyParked += more.NewlyParked
+	sum.Expiring += more.Expiring
 }
 
 // NoneSelected reports whether the selection skipped messages, and matched none.

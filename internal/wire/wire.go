@@ -120,6 +120,8 @@ type Page struct {
 	Rate  float64 `json:"rate,omitempty"`
 	// GiveUp lets Ack close the page although the queue cannot be reached.
 	GiveUp bool `json:"give_up,omitempty"`
+	// Source is that of [Opened]. Ack counts the page under it in the metrics.
+	Source string `json:"source,omitempty"`
 }
 
 // Reserved is the result of Reserve.

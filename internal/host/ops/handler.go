@@ -14,13 +14,13 @@ import (
 
 const (
 	messagesMetric  = "redrive_messages"
+	queueMetric     = "redrive_queue_messages"
 	uncertainMetric = "redrive_uncertain_sends"
-
-	taskQueueLabel = "task_queue"
-	// maxTaskQueues keep their names, and later ones are "other": with the
-	// embedded server each run has a task queue of its own.
-	maxTaskQueues = 16
 )
+
+// mostValues is how many values of a label keep their names; later ones are "other".
+// With the embedded server each run has a task queue of its own.
+var mostValues = map[string]int{"task_queue": 16, "queue": 1000}
 
 // ours describes the activities' metrics, which keep only the labels named here.
 var ours = map[string]struct {
@@ -28,6 +28,7 @@ var ours = map[string]struct {
 	labels []string
 }{
 	messagesMetric:  {"Messages settled, by outcome.", []string{"outcome"}},
+	queueMetric:     {"Messages settled, by queue, outcome and cause.", []string{"queue", "outcome", "cause"}},
 	uncertainMetric: {"Sends whose outcome is unknown, each of which may be a duplicate.", nil},
 }
 
@@ -77,13 +78,14 @@ func (t timer) Record(d time.Duration) { t.metric.Observe(d.Seconds()) }
 // in advance, because the SDK gives one name different labels at different
 // times, which a vector would refuse.
 type series struct {
-	mu         sync.Mutex
-	metrics    map[string]prometheus.Metric
-	taskQueues map[string]bool
+	mu      sync.Mutex
+	metrics map[string]prometheus.Metric
+	// values has the values so far of each label in mostValues.
+	values map[string][]string
 }
 
 func newSeries() *series {
-	return &series{metrics: map[string]prometheus.Metric{}, taskQueues: map[string]bool{}}
+	return &series{metrics: map[string]prometheus.Metric{}, values: map[string][]string{}}
 }
 
 func (*series) Describe(chan<- *prometheus.Desc) {}
@@ -117,11 +119,14 @@ func (s *series) labels(name string, tags map[string]string) prometheus.Labels {
 	if metric, isOurs := ours[name]; isOurs {
 		maps.DeleteFunc(labels, func(label, _ string) bool { return !slices.Contains(metric.labels, label) })
 	}
-	if queue, tagged := labels[taskQueueLabel]; tagged && !s.taskQueues[queue] {
-		if len(s.taskQueues) < maxTaskQueues {
-			s.taskQueues[queue] = true
-		} else {
-			labels[taskQueueLabel] = "other"
+	for label, most := range mostValues {
+		value, tagged := labels[label]
+		switch {
+		case !tagged || slices.Contains(s.values[label], value):
+		case len(s.values[label]) < most:
+			s.values[label] = append(s.values[label], value)
+		default:
+			labels[label] = "other"
 		}
 	}
 	return labels

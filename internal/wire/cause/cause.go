@@ -16,6 +16,11 @@ const (
 	BehindHeld Cause = "behind_held_message"
 )
 
+// Skips reports whether a message with this cause counts as skipped, and not as failed.
+func (c Cause) Skips() bool {
+	return c == NotSelected || c == DryRun || c == Parked || c == Duplicate || c == BehindHeld
+}
+
 // Causes of a failed message.
 const (
 	Undecodable      Cause = "undecodable"

@@ -1,0 +1,207 @@
+package testsuite
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/redrive-sqs/redrive"
+	"github.com/redrive-sqs/redrive/internal/notice"
+	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
+)
+
+const (
+	webhookSecret = "T000-hunter2"
+	// neverAnswer is a webhook's status that leaves a request open.
+	neverAnswer = -1
+)
+
+// webhook receives notices.
+type webhook struct {
+	t      *testing.T
+	url    string
+	status atomic.Int32
+	posts  chan notice.Notice
+	seen   map[string]bool
+}
+
+func newWebhook(t *testing.T) *webhook {
+	h := &webhook{t: t, posts: make(chan notice.Notice, 1000), seen: map[string]bool{}}
+	h.status.Store(http.StatusOK)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		var n notice.Notice
+		if json.Unmarshal(body, &n) != nil {
+			return // Its sender was killed.
+		}
+		assert.Equal(t, n.ID, r.Header.Get("Idempotency-Key"))
+		assert.NotRegexp(t, `timeout after|trace_id|hunter2`, string(body), "no error or body of a message, and no URL")
+		status := h.status.Load()
+		h.posts <- n
+		if status == neverAnswer {
+			<-r.Context().Done()
+			return
+		}
+		w.WriteHeader(int(status))
+	}))
+	t.Cleanup(server.Close)
+	h.url = server.URL + "/services/" + webhookSecret
+	return h
+}
+
+func (h *webhook) nextPost() notice.Notice {
+	h.t.Helper()
+	select {
+	case n := <-h.posts:
+		return n
+	case <-time.After(binaryPatience):
+		h.t.Fatal("no notice came")
+		return notice.Notice{}
+	}
+}
+
+// next passes over repeats, as a receiver would.
+func (h *webhook) next() notice.Notice {
+	h.t.Helper()
+	for {
+		if n := h.nextPost(); !h.seen[n.ID] {
+			h.seen[n.ID] = true
+			return n
+		}
+	}
+}
+
+// workflowsOn returns the status of each notice's workflow, and all of every workflow's history as text.
+func workflowsOn(t require.TestingT, temporal client.Client) (notices []enumspb.WorkflowExecutionStatus, histories string) {
+	ctx := context.Background()
+	listed, err := temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{})
+	require.NoError(t, err)
+	for _, info := range listed.GetExecutions() {
+		if info.GetType().GetName() == "NoticeWorkflow" {
+			notices = append(notices, info.GetStatus())
+		}
+		events := temporal.GetWorkflowHistory(ctx, info.GetExecution().GetWorkflowId(), info.GetExecution().GetRunId(), false, 0)
+		for events.HasNext() {
+			event, err := events.Next()
+			require.NoError(t, err)
+			histories += event.String()
+		}
+	}
+	return notices, histories
+}
+
+func TestCLIANoticeOutlivesItsWorkerAndHoldsUpNoRun(t *testing.T) {
+	testkit.Long(t)
+	t.Parallel()
+	hook, address := newWebhook(t), cliCluster(t)
+	c := newCLI(t).with("TEMPORAL_ADDRESS=" + address)
+	q := c.fill("orders", 30)
+	q.dlq.Put(standin.Message{Body: "homeless", SentAt: time.Now().Add(-time.Hour)})
+	assert.Contains(t, c.run("start", "orders-dlq", "--notify", hook.url).exits(2).stderr, "give --notify to `redrive worker`")
+	work := func() *cliProcess { return c.with("REDRIVE_NOTIFY=" + hook.url).start("worker") }
+
+	hook.status.Store(neverAnswer)
+	first := work()
+	run := c.start("start", "orders-dlq", "--rate", "5", "--lease", "3s")
+	c.untilSent(q, 1)
+	first.kill()
+	second := work()
+	run.wait().exits(3) // The receiver has answered nothing.
+	sent := hook.next()
+	second.kill()
+	hook.status.Store(http.StatusServiceUnavailable)
+	third := work()
+	assert.Equal(t, sent, hook.nextPost())
+	third.says("the receiver answered 503")
+	hook.status.Store(http.StatusOK)
+
+	temporal, err := client.Dial(client.Options{HostPort: address})
+	require.NoError(t, err)
+	defer temporal.Close()
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		notices, _ := workflowsOn(t, temporal)
+		assert.Equal(t, []enumspb.WorkflowExecutionStatus{enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED}, notices)
+	}, binaryPatience, time.Second)
+	third.signal(syscall.SIGTERM)
+	logs := first.stderr.String() + second.stderr.String() + third.wait().exits(0).stderr
+	for len(hook.posts) > 0 {
+		assert.Equal(t, sent, hook.nextPost())
+	}
+	assert.Contains(t, sent.Problems, "failed")
+	assert.Equal(t, 30, sent.Progress.Redriven)
+	_, histories := workflowsOn(t, temporal)
+	require.Contains(t, histories, "could not be sent")
+	assert.NotContains(t, histories+logs, webhookSecret)
+	assert.NotContains(t, histories, strings.Split(hook.url, "/")[2])
+}
+
+func TestCLIASweepTellsOfWhatIsNewlyParkedBusyOrExpiring(t *testing.T) {
+	t.Parallel()
+	c, hook := newCLI(t), newWebhook(t)
+	serve := c.serve("--notify", hook.url, "--console-url", "https://redrive.test", "--listen", "127.0.0.1:0")
+	file := policyFile(t, "schedules:\n  nightly: {dlq: '*-dlq', park_after: 1, job: Charge}\n")
+	sweep := func() redrive.Progress { return c.ok("sweep", file, "--detach", "--json").progress() }
+	ended := func(p redrive.Progress) bool { return p.State.Ended() }
+	poison := c.fill("poison", 1)
+	c.ok("start", "poison-dlq")
+	back := poison.target.Take(1)[0]
+	poison.dlq.Put(standin.Message{Body: back.Body, Headers: back.Headers, SourceARN: poison.target.ARN})
+
+	sweep()
+	parked := hook.next()
+	assert.Equal(t, "Redrive: the sweep of *-dlq completed: 0 redriven, 1 skipped, 0 failed.\n• 1 newly parked: poison-dlq\n"+
+		"Note: 0 of 1 queues were empty\nhttps://redrive.test/runs/sweep-nightly", parked.Text)
+	assert.Contains(t, serve.says("A sweep ended."), `"state":"completed","scanned":1,"redriven":0,"skipped":1,"failed":0,"parked":1`)
+	assert.Contains(t, serve.says("A run ended."), `"source":"poison-dlq"`)
+	assert.Contains(t, cliGet(t, "http://"+serve.ready().Listen+"/metrics"), `redrive_queue_messages_total{cause="parked",outcome="skipped",queue="poison-dlq"} 1`)
+	c.untilStatus("sweep-nightly", ended)
+
+	sweep()
+	assert.Equal(t, 1, c.untilStatus("sweep-nightly", ended).Causes["parked"], "it is no news, and the next notice is not of this sweep")
+
+	c.fill("busy", 200)
+	c.ok("start", "busy-dlq", "--rate", "0.01", "--detach")
+	poison.dlq.Put(standin.Message{Body: "old", SentAt: time.Now().Add(-49 * time.Hour)}, standin.Message{Body: "young", SentAt: time.Now().Add(-47 * time.Hour)})
+	sweep()
+	third := hook.next()
+	assert.Equal(t, []string{"busy", "expiring"}, third.Problems)
+	assert.Contains(t, third.Text, "• 1 left that will expire within two days: poison-dlq")
+}
+
+func TestCLIACommandThatDoesTheWorkLeavesAnUndeliveredNoticeToTheNext(t *testing.T) {
+	t.Parallel()
+	c, hook := newCLI(t), newWebhook(t)
+	c = c.with("REDRIVE_NOTIFY="+hook.url, "REDRIVE_NOTIFY_ON=always")
+	c.fill("orders", 3)
+	assert.NotContains(t, c.run("start", "orders-dlq", "--notify", webhookSecret).exits(2).stderr, webhookSecret)
+
+	hook.status.Store(http.StatusServiceUnavailable)
+	assert.Contains(t, c.ok("start", "orders-dlq").stderr, "warning: a notice has not been delivered yet")
+	for len(hook.posts) > 0 {
+		hook.nextPost()
+	}
+	hook.status.Store(http.StatusOK)
+	later := c.fill("later", 1)
+	c.serve()
+
+	n := hook.next()
+	assert.Equal(t, "Redrive: the redrive of orders-dlq completed: 3 redriven, 0 skipped, 0 failed.", n.Text)
+	assert.Empty(t, n.Problems)
+	c.ok("inspect", "later-dlq")
+	c.ok("discard", later.dlq.Name, "--yes")
+	assert.Equal(t, "discard", hook.next().Kind, "an inspection is no event")
+}
