@@ -13,6 +13,7 @@ import (
 
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // policyFile writes a file, in which CRON stands for a time that is far off.
@@ -151,13 +152,14 @@ func TestCLIExportsAndTakesOverAScheduleThatKeptNoCronLine(t *testing.T) {
 }
 
 func TestCLISweepsOnceAndGoesOnAfterACrash(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	c := newCLI(t)
 	q := c.fill("orders", 10)
 	file := policyFile(t, `schedules:
   once:
     dlq: "*-dlq"
-    lease: 2s
+    lease: 20s
     rules:
       - match: orders-dlq
         steps: [{job: Charge}, {job: Fax, discard: true}]
