@@ -28,20 +28,22 @@ func TestNoStepRunsAfterOneThatDidNotComplete(t *testing.T) {
 	assert.Equal(t, 3, a.dlq.Counts().Total())
 }
 
-func TestARulesRateAndItsNextStepOutlastContinueAsNew(t *testing.T) {
+func TestASetRateOverridesRulesAndTheNextStepOutlastsContinueAsNew(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
 	a := w.fillSwept("a", 150)
 	in := w.sweepInput()
 	slow, rest := in.Options, in.Options
-	slow.Rate, slow.MaxRedriven, rest.Rate, rest.Discard = 0.01, 100, 0.01, true
+	slow.Rate, slow.MaxRedriven, rest.Rate, rest.Discard = 0.5, 100, 0.001, true
 	in.Rules = []redrive.Rule{{Match: redrive.Strings{"*"}, Steps: []redrive.Options{slow, rest}}}
 	run := w.startSweep(in)
 	w.awaitDepth(a.home, 1)
+	started, err := w.childOn(a).Actions(w.ctx)
+	require.NoError(t, err)
+	assert.Contains(t, string(started[0].Options), `"rate":0.5`)
 
 	w.padHistory(run)
-	assert.Less(t, a.home.Counts().Total(), 10, "the rule's rate holds")
-	require.NoError(t, run.SetRate(w.ctx, in.Rate))
+	require.NoError(t, run.SetRate(w.ctx, in.Rate)) // At its rule's rate, the second step would take hours.
 
 	p := w.finish(run, redrive.StateCompleted)
 	assert.Equal(t, map[string]int{a.home.Name: 100, "(deleted)": 50}, p.Targets)
