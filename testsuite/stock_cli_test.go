@@ -1,6 +1,7 @@
 package testsuite
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -128,16 +129,19 @@ func (s stockCLI) checkPauseResumeAndCancel() {
 func (s stockCLI) checkHistoryHoldsNoBody(workflowID string) {
 	history := s.temporal("workflow show -o json -w " + workflowID).stdout
 	var payloads strings.Builder
+	var previous json.Token
 	for tokens := json.NewDecoder(strings.NewReader(history)); ; {
 		token, err := tokens.Token()
 		if err != nil {
 			break
 		}
-		if token == "data" {
-			var data []byte
-			require.NoError(s.t, tokens.Decode(&data))
+		// A marker's details have the key too, around payloads.
+		if text, isText := token.(string); isText && previous == "data" {
+			data, err := base64.StdEncoding.DecodeString(text)
+			require.NoError(s.t, err)
 			payloads.Write(data)
 		}
+		previous = token
 	}
 	assert.Contains(s.t, payloads.String(), `"redriven"`, "the payloads were decoded")
 	for _, ofABody := range []string{"trace_id", "Charge", "timeout after"} {
