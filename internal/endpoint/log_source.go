@@ -60,7 +60,7 @@ func (l *LogSource) Take(work context.Context, page wire.Page, _ Requester) ([]j
 		}
 		found.Ahead = int(max(0, end-found.Next.After))
 		if found.Next != page.Place || work.Err() != nil {
-			return nil, found, nil
+			return nil, found, nil //nolint:nilerr // A halted page takes nothing, which is no failure.
 		}
 		if found.Ahead > 0 {
 			return l.read(ctx, log.Name, page, end)
