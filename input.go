@@ -100,6 +100,8 @@ type Options struct {
 	// Max is the most messages to take from the DLQ, and MaxRedriven the most to send.
 	Max         int `json:"max,omitempty"`
 	MaxRedriven int `json:"max_redriven,omitempty"`
+	// InLog names a log, such as a snapshot. Only the messages of which it has a copy are selected.
+	InLog string `json:"in_log,omitempty"`
 	// Copy sends a message and keeps the original.
 	Copy bool `json:"copy,omitempty"`
 	// Discard deletes a message instead of sending it.

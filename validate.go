@@ -155,6 +155,9 @@ func (o Options) check(p *problems) {
 	if o.Log != "" {
 		p.name("log", o.Log)
 	}
+	if o.InLog != "" {
+		p.name("in_log", o.InLog)
+	}
 }
 
 func (s Selection) check(p *problems) {

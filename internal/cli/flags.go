@@ -107,6 +107,7 @@ func executionFlags(command *cobra.Command, e *redrive.Execution) {
 func scanFlags(command *cobra.Command, o *redrive.Options) {
 	runSelectionFlags(command, &o.Selection)
 	flags := command.Flags()
+	flags.StringVar(&o.InLog, "in-log", "", "take only the messages that the snapshot or log of this `name` holds")
 	flags.IntVar(&o.Max, "max", 0, "take at most `N` messages from the DLQ")
 	flags.IntVar(&o.ParkAfter, "park-after", o.ParkAfter, "leave a message that has been redriven `N` times; 0 is off")
 	flags.BoolVar(&o.AcceptReceiveCount, "accept-receive-count", false, "scan a DLQ that has a redrive policy of its own")

@@ -97,7 +97,7 @@ func keptIn(log string) string {
 // taken says which messages a run takes.
 func taken(o redrive.Options) string {
 	words := "every message"
-	if !service.SelectsAll(o.Selection) {
+	if !service.SelectsAll(o.Selection) || o.InLog != "" {
 		words = "the selected messages"
 	}
 	if o.Max > 0 {
@@ -113,7 +113,7 @@ func taken(o redrive.Options) string {
 func filterFacts(o redrive.Options) (facts []fact) {
 	for _, rule := range []struct{ words, value string }{
 		{"job is", o.Job}, {"reason is", o.Reason}, {"error matches", o.Error}, {"contains", o.Contains}, {"origin is", o.Origin},
-		{"failed since", o.Since}, {"failed before", o.Until}, {"select", o.Select}, {"predicate", o.Predicate},
+		{"failed since", o.Since}, {"failed before", o.Until}, {"select", o.Select}, {"predicate", o.Predicate}, {"is in the log", o.InLog},
 	} {
 		if rule.value != "" {
 			facts = append(facts, fact{"Filter", rule.words + " '" + rule.value + "'"})

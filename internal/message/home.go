@@ -34,6 +34,23 @@ func (v *View) setOrigin(f facts) {
 	}
 }
 
+// WhyOrigin says in words which of those sources [View.Origin] is from.
+func (v *View) WhyOrigin() string {
+	switch {
+	case v.Origin == "" && v.Claim.Sender == 0, v.Guessed:
+		return "a guess: the message names no origin, and this is the DLQ's only source"
+	case v.Envelope && v.Origin == v.root.Get("dead_letter").Get("original_queue").Text():
+		return "the envelope's dead_letter.original_queue names it"
+	case v.Origin != "" && v.Origin == v.recordedSource():
+		return "SQS recorded it when a redrive policy moved the message"
+	case v.Claim.Sender != 0:
+		return "AWS's configuration says that this DLQ serves that consumer"
+	case v.Stamped && v.Origin == v.Stamp.Origin:
+		return "an earlier redrive recorded it on the message"
+	}
+	return "the message names it"
+}
+
 // recordedSource is the queue that SQS moved the message from. A requeue makes
 // SQS forget it, so the stamp of a requeue stands in for it.
 func (v *View) recordedSource() string {

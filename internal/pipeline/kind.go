@@ -88,6 +88,8 @@ func (e *Engine) chooseKind(run *journal.Run, role endpoint.Access, rules rules)
 	k.newMatcher = func(context.Context, []journal.Identity) (matcher, error) { return rules.selector.Match, nil }
 	if job.SentBy != "" {
 		k.newMatcher = sentByRun{e.Journal, job.SentBy}.newMatcher
+	} else if options.InLog != "" {
+		k.newMatcher = heldByLog{e.Journal, spec, rules.selector.Match}.newMatcher
 	}
 	return k, err
 }

@@ -62,6 +62,9 @@ func (e *Engine) begin(ctx context.Context, job wire.Job, caller Caller) (*journ
 			return nil, err
 		}
 	}
+	if err := e.findInLog(ctx, &run.Spec); err != nil {
+		return nil, err
+	}
 	err = e.openSource(ctx, &run, role, rules, caller)
 	if err == nil && run.Scan {
 		err = e.admitScan(ctx, run, caller)

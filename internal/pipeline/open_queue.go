@@ -80,7 +80,7 @@ func cutoff(broker, asked time.Time) time.Time {
 // a queue whose policy counts those receives. selects says that the run takes
 // only some of the messages.
 func CheckRedrivePolicy(source transport.Queue, options redrive.Options, selects bool) error {
-	leavesSome := selects || options.DryRun || options.Copy || options.Snapshot || options.ParkAfter > 0
+	leavesSome := selects || options.DryRun || options.Copy || options.Snapshot || options.ParkAfter > 0 || options.InLog != ""
 	if source.DeadLetterARN == "" || !leavesSome || options.AcceptReceiveCount {
 		return nil
 	}

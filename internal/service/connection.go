@@ -48,6 +48,8 @@ type connection struct {
 	// logger and metrics may be replaced only before connect.
 	logger  *slog.Logger
 	metrics client.MetricsHandler
+	// shared is nil unless the service acts for other people.
+	shared *sharing
 	// cluster is nil when no Temporal is configured, and server is nil when one is.
 	cluster  *client.Options
 	server   embeddedServer

@@ -83,6 +83,9 @@ func (w *localWorker) try(lock func() (bool, error)) (locked bool, err error) {
 // start polls the task queue. Take the lock first.
 func (w *localWorker) start(ctx context.Context, config host.Config) (err error) {
 	config.TaskQueue, config.Logger = w.taskQueue, w.conn.logger
+	if w.conn.shared != nil {
+		config.Allow = w.conn.shared.allowed
+	}
 	config.Journal, err = w.conn.journals.create(ctx)
 	if err != nil {
 		return err

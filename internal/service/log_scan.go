@@ -134,6 +134,9 @@ func (s logScan[T]) pick(ctx context.Context, entries []journal.LogEntry) (part 
 		if text := s.query.Contains; text != "" && !message.MayContain(entry.Message, text) {
 			continue
 		}
+		if !s.log.viewer.show(ctx, &entry) {
+			continue
+		}
 		if !selector.All() {
 			view := s.log.viewOf(entry)
 			part.viewed = true

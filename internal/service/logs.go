@@ -38,6 +38,8 @@ type Log struct {
 
 	journal *journal.Journal
 	stored  journal.Log
+	// viewer is nil unless a [Viewer] found the log.
+	viewer *Viewer
 }
 
 func entryID(id int64) string { return strconv.FormatInt(id, 10) }

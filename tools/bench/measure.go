@@ -19,6 +19,7 @@ type sample struct {
 	peakMiB        float64
 	// wall is the seconds from the command to its exit, and resumed those from a restart to the next send.
 	wall, resumed float64
+	pages         pageTimes
 }
 
 func (s sample) String() string {

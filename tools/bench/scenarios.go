@@ -48,6 +48,8 @@ var scenarios = []scenario{
 	{name: "topic", load: Load{Messages: 100_000, Sink: arn.Topic}, baseline: sinkLoop, drive: (*trial).start},
 	{name: "bus", load: Load{Messages: 100_000, Sink: arn.Bus}, baseline: sinkLoop, drive: (*trial).start},
 	{name: "queues", load: Load{Messages: 1000}, noQueues: true, drive: (*trial).listQueues},
+	{name: "console", load: Load{Messages: 100_000}, drive: (*trial).browse},
+	{name: "console-large", load: Load{Messages: 10, Large: true}, drive: (*trial).openLargeMessage},
 	{name: "import", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).importFile},
 	{name: "export", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).exportLog},
 	{name: "inspect", load: Load{Messages: 1_000_000}, noQueues: true, drive: (*trial).inspectLog},

@@ -1,0 +1,77 @@
+package console
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/redrive-sqs/redrive/internal/console/markup"
+	"github.com/redrive-sqs/redrive/internal/service"
+)
+
+type messagePages struct{ *site }
+
+type messagePage struct {
+	service.Message
+	Log *service.Log
+	// Name is that of the queue or the log.
+	Name                  string
+	PayloadCode, BodyCode markup.Code
+	ErrorCode             markup.Code
+	// Home is where a redrive would send it, unless HomeFault says why that is not known.
+	Home      *service.Home
+	HomeFault string
+	Command   command
+	// Edited and Fault are for the editor.
+	Edited, Fault string
+}
+
+func (p messagePage) section() string { return sectionOf(p.Log.SnapshotOf) }
+
+func findMessage(r *request) (page messagePage, err error) {
+	entry, err := parseEntry(r.PathValue("entry"))
+	if err != nil {
+		return page, err
+	}
+	page.Log, err = r.log()
+	if err != nil {
+		return page, err
+	}
+	page.Name = page.Log.Name
+	if dlq := page.Log.SnapshotOf; dlq != "" {
+		page.Name = service.TargetOf(dlq).Name
+	}
+	err = page.Log.EachMessage(r.Context(), []int64{entry}, nil, func(m service.Message) { page.Message = m })
+	return page, err
+}
+
+func (messagePages) show(r *request) error {
+	const lookUpTimeout = 5 * time.Second
+	page, err := findMessage(r)
+	if err != nil {
+		return err
+	}
+	page.PayloadCode, page.BodyCode, page.ErrorCode = markup.Highlight(page.Payload), markup.Plain(page.Body), markup.Plain(page.Error)
+	page.Command = command{"export", "log:" + page.Log.Name}.with("id", page.ID)
+	ctx, cancel := context.WithTimeout(r.Context(), lookUpTimeout)
+	defer cancel()
+	page.Home, err = page.Log.HomeOf(ctx, page.Entry)
+	if err != nil {
+		page.HomeFault = err.Error() // The message is worth showing without.
+	}
+	return r.render("message", "Message "+line(page.ID), page)
+}
+
+// mostEdited is the largest payload that the editor takes. A browser's text field is slow past it.
+const mostEdited = 256 << 10
+
+func (messagePages) edit(r *request) error {
+	page, err := findMessage(r)
+	if err != nil {
+		return err
+	} else if len(page.Payload) > mostEdited {
+		return problem{http.StatusBadRequest, "Too large to edit here", "The editor takes a payload of up to 256 KiB. Go back, choose Redrive, and give a transform."}
+	}
+	page.Edited = markup.Indent(page.Payload)
+	return r.render("edit", "Edit a message", page)
+}

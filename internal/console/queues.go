@@ -1,0 +1,109 @@
+package console
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/redrive-sqs/redrive/internal/service"
+)
+
+type queuePages struct {
+	*site
+	// arns maps a queue's name to its ARN, so that its page need not wait for AWS.
+	arns *sync.Map
+}
+
+func newQueuePages(s *site) queuePages { return queuePages{s, &sync.Map{}} }
+
+type queuesPage struct {
+	service.DLQList
+	Filter string
+	// The totals are of every DLQ, whatever the filter.
+	Total, Messages, Holding, Runs, Warned int
+	// Place is the account and region.
+	Place service.Target
+}
+
+func (queuesPage) section() string { return "queues" }
+
+func (p queuePages) list(r *request) error {
+	list, err := r.viewer.DLQs(r.Context())
+	if err != nil {
+		return err
+	}
+	page := queuesPage{DLQList: list, Filter: r.field("q"), Total: len(list.Queues)}
+	for _, q := range list.Queues {
+		p.arns.Store(q.Name, q.ARN)
+		page.Place = service.TargetOf(q.ARN)
+		page.Messages += q.Messages
+		page.Holding += min(q.Messages, 1)
+		page.Runs += min(len(q.Run), 1)
+		page.Warned += min(len(q.Warnings)+len(q.Error), 1)
+	}
+	page.Queues = slices.DeleteFunc(page.Queues, func(q service.DLQ) bool {
+		return !strings.Contains(strings.ToLower(q.Name+" "+strings.Join(q.Sources, " ")), strings.ToLower(page.Filter))
+	})
+	return r.render("queues", "Queues", page)
+}
+
+func (p queuePages) arnOf(r *request) (string, error) {
+	name := r.PathValue("queue")
+	if known, ok := p.arns.Load(name); ok {
+		return known.(string), nil
+	}
+	found, err := r.viewer.FindQueue(r.Context(), name)
+	if err == nil {
+		p.arns.Store(name, found)
+	}
+	return found, err
+}
+
+// show is the overview of the queue's latest snapshot.
+func (p queuePages) show(logs logPages) func(*request) error {
+	return func(r *request) error {
+		dlq, err := p.arnOf(r)
+		if err != nil {
+			return err
+		}
+		refresh := p.tasks.get(dlq) // Read first, so that one that ends meanwhile still makes the page load again.
+		log, err := r.viewer.LatestSnapshot(r.Context(), dlq)
+		if err != nil {
+			return err
+		} else if log != nil {
+			return logs.overview(r, log, refresh)
+		}
+		head, err := newHeader(r, dlq, nil, refresh)
+		if err != nil {
+			return err
+		}
+		return r.render("overview", head.Name, overviewPage{header: head})
+	}
+}
+
+func (p queuePages) takeSnapshot(r *request) error {
+	dlq, err := p.arnOf(r)
+	if err != nil {
+		return err
+	}
+	p.tasks.start(r.as("snapshot"), dlq, func(ctx context.Context) error { return r.viewer.FreshSnapshot(ctx, dlq) })
+	return r.redirect("/queues/" + service.TargetOf(dlq).Name)
+}
+
+// events tell how the queue's snapshot is coming on.
+func (p queuePages) events(r *request) error {
+	dlq, err := p.arnOf(r)
+	if err != nil {
+		return err
+	}
+	return stream(r, func() (u update, err error) {
+		head, err := newHeader(r, dlq, nil, p.tasks.get(dlq))
+		if err != nil {
+			return u, err
+		} else if !head.Refresh.Running {
+			return update{State: "done", Last: true}, nil
+		}
+		return r.update("running", head, "scan-progress")
+	})
+}

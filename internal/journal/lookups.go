@@ -1,0 +1,41 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+)
+
+// LogHolds returns the ids of those messages of a queue that a log has a copy of.
+func (j *Journal) LogHolds(ctx context.Context, log int64, queue string, messages []Identity) (map[string]bool, error) {
+	fingerprints, ids := make([][]byte, len(messages)), make(map[string]string, len(messages))
+	for i, m := range messages {
+		fingerprints[i] = fingerprintOf(queue, m.ID)
+		ids[string(fingerprints[i])] = m.ID
+	}
+	held := map[string]bool{}
+	err := j.db.read(ctx, func(t *tx) error {
+		forKeyChunks(t, `SELECT fingerprint FROM entries WHERE log = ? AND fingerprint`, []any{log}, fingerprints, func(text string, args []any) {
+			var found []byte
+			t.query(text, args...).each(func() { held[ids[string(found)]] = true }, &found)
+		})
+		return nil
+	})
+	return held, err
+}
+
+// LastChange returns the latest run since a time that may have taken messages out of a queue, or nil.
+func (j *Journal) LastChange(ctx context.Context, queue string, since time.Time) (run *Run, err error) {
+	err = j.db.read(ctx, func(t *tx) error {
+		for before := int64(math.MaxInt64); ; before = run.ID {
+			run, err = t.findRun(`WHERE scope = ? AND is_scan = 0 AND ended_at > ? AND id < ? ORDER BY id DESC`, queue, millis(since), before)
+			if errors.Is(err, ErrNotFound) {
+				return nil
+			} else if err != nil || (!run.Spec.Job.Options.DryRun && !run.KeepsOriginals()) {
+				return err
+			}
+		}
+	})
+	return run, err
+}
