@@ -148,7 +148,7 @@ func printPlan(printf func(string, ...any), plan *service.ApplyPlan, dryRun bool
 	printf("%d to create, %d to update, %d to delete.", plan.Count(service.CreateSchedule), plan.Count(service.UpdateSchedule), plan.Count(service.DeleteSchedule))
 }
 
-func printMatches(printf func(string, ...any), m *service.Matches) {
+func printMatches(printf func(string, ...any), m *service.SweepMatches) {
 	show := func(label string, queues []string) {
 		if len(queues) == 0 {
 			queues = []string{"(none)"}

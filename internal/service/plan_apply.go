@@ -44,8 +44,8 @@ type ScheduleChange struct {
 	// Next are the coming times, in the schedule's zone.
 	Next []time.Time `json:"next"`
 	// Matches is nil if the queues cannot be listed from here.
-	Matches  *Matches `json:"matches"`
-	Warnings []string `json:"warnings"`
+	Matches  *SweepMatches `json:"matches"`
+	Warnings []string      `json:"warnings"`
 
 	Schedule starter.Schedule `json:"-"`
 }

@@ -35,8 +35,8 @@ func (p Planner) Sweep(ctx context.Context, name string, in redrive.SweepInput, 
 	}, p.prepare(ctx, detach)
 }
 
-// Matches says which queues a sweep would take today, and under which rule.
-type Matches struct {
+// SweepMatches says which queues a sweep would take today, and under which rule.
+type SweepMatches struct {
 	Rules []RuleMatches `json:"rules"`
 	// Others match no rule, and get the sweep's own options.
 	Others []string `json:"others"`
@@ -50,7 +50,7 @@ type RuleMatches struct {
 }
 
 // matchRules also looks up the sweep's targets. It returns nil if the queues cannot be listed from here.
-func (c *connection) matchRules(ctx context.Context, in redrive.SweepInput) (*Matches, error) {
+func (c *connection) matchRules(ctx context.Context, in redrive.SweepInput) (*SweepMatches, error) {
 	matched, err := lookUp(ctx, c.queues, lookUpTimeout, func(ctx context.Context, via *sqs.Transport) ([]string, error) {
 		return pipeline.Match(ctx, via, in.DLQs, in.Exclude)
 	})
@@ -58,7 +58,7 @@ func (c *connection) matchRules(ctx context.Context, in redrive.SweepInput) (*Ma
 		c.observer.NoteOnce(fmt.Sprintf("the patterns cannot be checked from here: %v", err))
 		return nil, ctx.Err()
 	}
-	m, steps := &Matches{Rules: []RuleMatches{}, Others: []string{}}, []redrive.Options{in.Options}
+	m, steps := &SweepMatches{Rules: []RuleMatches{}, Others: []string{}}, []redrive.Options{in.Options}
 	for _, rule := range in.Rules {
 		m.Rules, steps = append(m.Rules, RuleMatches{Match: rule.Match, Skip: rule.Skip, Queues: []string{}}), append(steps, rule.Steps...)
 	}
@@ -81,7 +81,7 @@ func (c *connection) matchRules(ctx context.Context, in redrive.SweepInput) (*Ma
 }
 
 // warnings name what matches nothing. That is no error, since a queue may be deployed after its policy.
-func (m *Matches) warnings() (warnings []string) {
+func (m *SweepMatches) warnings() (warnings []string) {
 	if m == nil {
 		return nil
 	}
