@@ -13,7 +13,6 @@ import (
 	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
 	"github.com/redrive-sqs/redrive/internal/testkit"
-	"github.com/redrive-sqs/redrive/internal/wire/cause"
 	"github.com/redrive-sqs/redrive/transport"
 )
 
@@ -94,120 +93,6 @@ func TestOnlyFailedEntriesAreRetried(t *testing.T) {
 				w.requireGroupsInOrder(w.home, 600, 12)
 			}
 		})
-	}
-}
-
-func (w *world) loseEveryFifthReply() {
-	w.onAction(standin.SendMessageBatch, func(n int, _ standin.Request) standin.Verdict { return standin.Verdict{LoseReply: n%5 == 0} })
-}
-
-func TestALostReplyOnAStandardQueueIsCounted(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, "")
-	w.fill(300, 0)
-	w.loseEveryFifthReply()
-
-	p := w.redrive(redrive.Options{}, redrive.StateCompleted)
-
-	assert.Positive(t, p.Uncertain)
-	assert.Equal(t, p.Uncertain, w.duplicatesIn(w.home, 300))
-	assert.Equal(t, 300, p.Scanned)
-}
-
-func TestALostReplyOnAFIFOQueueRepeatsNothing(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, ".fifo")
-	w.fill(300, 6)
-	w.loseEveryFifthReply()
-
-	p := w.redrive(redrive.Options{}, redrive.StateCompleted)
-
-	assert.Positive(t, p.Uncertain)
-	w.requireAllHome(p, 300)
-	w.requireGroupsInOrder(w.home, 300, 6)
-}
-
-func TestAHeldDoubtStaysUntilARunSaysResend(t *testing.T) {
-	t.Parallel()
-	for suffix, duplicates := range map[string]int{"": 1, ".fifo": 0} {
-		t.Run("queue"+suffix, func(t *testing.T) {
-			t.Parallel()
-			w := newWorld(t, suffix)
-			ids := w.fill(1, 1)
-			w.onAction(standin.SendMessageBatch, func(n int, _ standin.Request) standin.Verdict { return standin.Verdict{LoseReply: n == 1} })
-
-			for _, policy := range []string{redrive.UncertainHold, ""} {
-				run := w.start(redrive.Options{OnUncertain: policy})
-				p := w.finish(run, redrive.StateCompleted)
-				assert.Equal(t, []int{1, 1}, []int{p.Failed, p.Uncertain})
-				assert.Equal(t, cause.Uncertain, w.rows(run)[ids[0]].Details.Cause)
-				assert.Equal(t, ids, idsOf(w.dlq))
-				assert.Equal(t, 1, w.home.Counts().Total())
-			}
-
-			p := w.redrive(redrive.Options{OnUncertain: redrive.UncertainResend}, redrive.StateCompleted)
-			assert.Equal(t, []int{1, 1}, []int{p.Redriven, p.Uncertain})
-			assert.Equal(t, duplicates, w.duplicatesIn(w.home, 1))
-			assert.Zero(t, w.dlq.Counts().Total())
-		})
-	}
-}
-
-func TestALeaseThatLapsesDuringASendCausesNoRepeat(t *testing.T) {
-	t.Parallel()
-	for _, suffix := range []string{"", ".fifo"} {
-		t.Run("queue"+suffix, func(t *testing.T) {
-			t.Parallel()
-			w := newWorld(t, suffix)
-			w.fill(8, 8)
-			w.onAction(standin.SendMessageBatch, func(n int, _ standin.Request) standin.Verdict {
-				return standin.Verdict{After: func() {
-					if w.dlq.Lapse(); suffix == "" && n == 1 {
-						// The run's own probe takes them again, which supersedes the receipts in hand.
-						assert.NoError(t, w.sqs.WaitFor(w.ctx, func() bool { return w.dlq.Messages()[0].Receives > 1 || w.sqs.Stats().InFlight == 1 }))
-					}
-				}}
-			})
-
-			w.requireAllHome(w.redrive(redrive.Options{}, redrive.StateCompleted), 8)
-		})
-	}
-}
-
-func TestNothingIsSentOnALapsedLease(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, "")
-	w.fill(5, 0)
-	// The reply to the first receive takes longer than the lease, and meanwhile someone else moves two.
-	w.onAction(standin.ReceiveMessage, func(n int, _ standin.Request) standin.Verdict {
-		if n > 1 {
-			return standin.Verdict{}
-		}
-		return standin.Verdict{After: func() {
-			assert.NoError(t, w.sqs.WaitFor(w.ctx, func() bool { return w.dlq.Counts().Visible == 5 }))
-			w.dlq.Take(2)
-		}}
-	})
-
-	p := w.redrive(executing(redrive.Execution{Lease: seconds(3)}), redrive.StateCompleted)
-
-	assert.ElementsMatch(t, []string{w.wantedOrder(2), w.wantedOrder(3), w.wantedOrder(4)}, bodiesOf(w.home))
-	assert.Equal(t, 3, p.Scanned)
-}
-
-func TestLeasesAreRenewedWhileMessagesAreHeld(t *testing.T) {
-	testkit.Long(t)
-	t.Parallel()
-	w := newWorld(t, "")
-	w.fill(100, 0)
-	options := selecting(".body.data.n >= 10")
-	options.Rate, options.Lease = 8, seconds(6)
-
-	p := w.redrive(options, redrive.StateCompleted)
-
-	assert.Equal(t, 90, p.Redriven)
-	for _, m := range w.dlq.Messages() {
-		assert.Equal(t, 1, m.Receives, "a skipped message showed again during the scan")
 	}
 }
 

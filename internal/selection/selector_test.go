@@ -193,17 +193,23 @@ func TestTheBodyIsSkippedOnlyWhenItCannotMatter(t *testing.T) {
 		`if .body then . end`, `if .job then . else .body = 1 end`, `def del(f): .body = 1; del(.to)`)
 }
 
+// BenchmarkMatch runs each program as compiled, and again on the whole view, which shows what the shortcuts save.
 func BenchmarkMatch(b *testing.B) {
 	for name, program := range map[string]string{"fields": `.job == "urn:shop:refund"`, "body": `.body.data.price > 1`} {
-		b.Run(name, func(b *testing.B) {
-			selector, err := Compile(redrive.Selection{Select: program}, now, nil)
-			require.NoError(b, err)
-			v := viewOf(dead)
-			for b.Loop() {
-				if matched, fault := selector.Match(b.Context(), v); !matched {
-					b.Fatal(fault)
+		for _, view := range []string{"shortcut", "whole"} {
+			b.Run(name+"/"+view, func(b *testing.B) {
+				selector, err := Compile(redrive.Selection{Select: program}, now, nil)
+				require.NoError(b, err)
+				if view == "whole" {
+					selector.program.part, selector.program.needsBody = nil, true
 				}
-			}
-		})
+				v := viewOf(dead)
+				for b.Loop() {
+					if matched, fault := selector.Match(b.Context(), v); !matched {
+						b.Fatal(fault)
+					}
+				}
+			})
+		}
 	}
 }
