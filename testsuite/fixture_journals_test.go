@@ -58,6 +58,7 @@ func TestFixtureJournalOfEachSchemaVersionIsFinished(t *testing.T) {
 			p := w.finishStoredRun()
 
 			const sent = storedOrders * 9 / 10
+			p.Expiring = 0 // It depends on how long ago the fixture was recorded.
 			assert.Equal(t, redrive.Counts{
 				Scanned: storedOrders, Redriven: sent, Skipped: storedOrders - sent, Uncertain: 9,
 				Causes: map[string]int{"not_selected": storedOrders - sent}, Targets: map[string]int{w.home.Name: sent},
