@@ -37,7 +37,7 @@ func stream(r *request, next func() (update, error)) error {
 	for end := time.Now().Add(streamLasts); time.Now().Before(end); {
 		u, err := next()
 		if err != nil && r.answered {
-			return nil //nolint:nilerr // The browser connects again, and is then told.
+			return nil // The browser connects again, and is then told.
 		} else if err != nil {
 			return err
 		}

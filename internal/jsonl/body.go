@@ -45,9 +45,10 @@ func survivesRewriting(body string) bool {
 func stringEnd(text string, start int) (end int, plain bool) {
 	plain = true
 	for i := start + 1; i < len(text); i++ {
-		if text[i] == '"' {
+		switch text[i] {
+		case '"':
 			return i + 1, plain
-		} else if text[i] == '\\' {
+		case '\\':
 			i++
 			plain = plain && i < len(text) && strings.IndexByte(`"\nrt`, text[i]) >= 0
 		}

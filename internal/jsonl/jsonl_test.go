@@ -96,7 +96,7 @@ func TestABadLineIsNamed(t *testing.T) {
 	const good = `{"body":"secret"}` + "\r\n"
 	for line, problem := range map[string]string{
 		`{"body":"secret"`: "not a valid JSON", `secret`: "--bodies", `{"n":1}`: `no "body"`, `{"body":""}`: "empty",
-		`{"body":"secret","atributes":{}}`: `unknown key "atributes"`, `{"body":"a","body":"b"}`: "twice",
+		`{"body":"secret","attrs":{}}`: `unknown key "attrs"`, `{"body":"a","body":"b"}`: "twice",
 		`{"body":"secret","redacted":true}`: "--redact", "{\"body\":\"secret\xe9\"}": "UTF-8", `{"body":"secret\u0000"}`: "control character",
 		`{"body":"a","dlq":"orders"}`: "ARN", `{"body":"a","sent_at":"01/02/2026"}`: "sent_at", `{"body":"a","group":[]}`: "no string",
 		`{"body":"a","attributes":{"k":"secret"}}`:                            "no type",
