@@ -28,6 +28,8 @@ type layer struct {
 type unwrapped struct {
 	text   string
 	isJSON bool
+	// members are those of a text that is an object.
+	members jsonscan.Members
 	// layers begin with the outermost.
 	layers []layer
 	// fault is the limit at which unwrapping stopped.
@@ -40,6 +42,9 @@ func (v *View) Payload() string { return v.unwrap().text }
 
 // PayloadIsJSON reports whether [View.Payload] is JSON.
 func (v *View) PayloadIsJSON() bool { return v.unwrap().isJSON }
+
+// PayloadMembers returns the members of a payload that is a JSON object.
+func (v *View) PayloadMembers() jsonscan.Members { return v.unwrap().members }
 
 // PayloadIsValue reports whether the payload is a value inside a JSON wrapper, so that only JSON can replace it.
 func (v *View) PayloadIsValue() bool {
@@ -73,13 +78,13 @@ func (v *View) unwrap() *unwrapped {
 	if v.payload != nil {
 		return v.payload
 	}
-	u := &unwrapped{text: v.Message.Body, isJSON: v.JSON}
+	u := &unwrapped{text: v.Message.Body, isJSON: v.JSON, members: v.root}
 	v.payload = u
 	d := decoder{room: MaxInflated}
-	for root := v.root; ; {
-		next, found := d.open(u.text, root, u.isJSON)
+	for {
+		next, found := d.open(u.text, u.members, u.isJSON)
 		if !found && len(u.layers) == 0 && v.header("SCHEDULE_ARN") != "" {
-			next, found = unwrapSchedulerRequest(u.text, root)
+			next, found = unwrapSchedulerRequest(u.text, u.members)
 		}
 		switch {
 		case d.room < 0:
@@ -91,7 +96,7 @@ func (v *View) unwrap() *unwrapped {
 			return u
 		}
 		var err error
-		root, err = jsonscan.Object(next.inner, nil)
+		u.members, err = jsonscan.Object(next.inner, nil)
 		u.text, u.isJSON, u.layers = next.inner, err == nil, append(u.layers, next)
 	}
 }

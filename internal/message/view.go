@@ -66,12 +66,20 @@ func (v *View) NameAsEntry(number int64, sqsID string, inSnapshot bool) {
 	}
 }
 
-// ViewOf describes a message.
-func ViewOf(m transport.Message) *View {
+// ContentOf is a view that gives only the body, the payload and the attributes, at a third of the cost of [ViewOf].
+func ContentOf(m transport.Message) *View {
 	v := &View{Message: m, SentAt: m.SentAt}
 	v.root, v.scanErr = jsonscan.Object(m.Body, make(jsonscan.Members, 0, 6))
 	v.JSON = v.scanErr == nil
+	return v
+}
 
+// BodyMembers returns the members of a body that is a JSON object.
+func (v *View) BodyMembers() jsonscan.Members { return v.root }
+
+// ViewOf describes a message.
+func ViewOf(m transport.Message) *View {
+	v := ContentOf(m)
 	v.Stamp, v.Stamped = stamp.Read(m.Headers)
 	v.Redrives = v.Stamp.Redrives
 	if v.Stamp.Requeued && !v.Stamp.FirstSent.IsZero() {

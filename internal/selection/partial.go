@@ -81,29 +81,32 @@ func (p part) add(keys path) {
 func (p part) view(v *message.View) map[string]any {
 	fields := make(map[string]any, len(p))
 	if inner, named := p["body"]; named {
-		fields["body"] = inner.ofText(v.Message.Body, v.JSON)
+		fields["body"] = inner.ofText(v.Message.Body, v.JSON, v.BodyMembers())
 	}
 	if inner, named := p["payload"]; named {
-		fields["payload"] = inner.ofText(v.Payload(), v.PayloadIsJSON())
+		fields["payload"] = inner.ofText(v.Payload(), v.PayloadIsJSON(), v.PayloadMembers())
 	}
 	return fields
 }
 
-func (p part) ofText(text string, isJSON bool) any {
-	if !isJSON {
+// ofText takes the members of text, if it is an object.
+func (p part) ofText(text string, isJSON bool, members jsonscan.Members) any {
+	switch {
+	case !isJSON:
 		return text
+	case p == nil || len(members) == 0:
+		return jsonscan.Decode(strings.TrimSpace(text))
 	}
-	return p.of(jsonscan.Value(strings.TrimSpace(text)))
+	return p.ofMembers(members)
 }
 
-func (p part) of(value jsonscan.Value) any {
-	if p == nil || !value.IsObject() {
-		return jsonscan.Decode(string(value))
-	}
-	members, object := value.Members(make(jsonscan.Members, 0, 8)), make(map[string]any, len(p))
+func (p part) ofMembers(members jsonscan.Members) map[string]any {
+	object := make(map[string]any, len(p))
 	for key, inner := range p {
-		if member := members.Get(key); member != "" {
-			object[key] = inner.of(member)
+		if member := members.Get(key); inner != nil && member.IsObject() {
+			object[key] = inner.ofMembers(member.Members(make(jsonscan.Members, 0, 8)))
+		} else if member != "" {
+			object[key] = jsonscan.Decode(string(member))
 		}
 	}
 	return object

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/redrive-sqs/redrive"
 	"github.com/redrive-sqs/redrive/internal/message"
 	"github.com/redrive-sqs/redrive/transport"
 )
@@ -34,5 +35,31 @@ func TestAPartOfTheViewGivesWhatTheWholeDoes(t *testing.T) {
 			assert.Equal(t, want, got, "%s on %s", program, body)
 			assert.Equal(t, wantFault, gotFault, "%s on %s", program, body)
 		}
+	}
+}
+
+func TestOnlyASelectionOfContentCanDoWithoutTheFacts(t *testing.T) {
+	m := transport.Message{ID: "m1", Body: dead}
+	for _, c := range []struct {
+		selection   redrive.Selection
+		onlyContent bool
+	}{
+		{redrive.Selection{Select: `.payload.price > 1`}, true},
+		{redrive.Selection{Select: `.body.data.skus | length == 2`, Contains: "SECRET"}, true},
+		{redrive.Selection{Select: `.payload.price > 1 and .reason == "failed"`}, false},
+		{redrive.Selection{Select: `.payload.price > 1`, Job: "urn:shop:refund"}, false},
+		{redrive.Selection{Error: "timeout"}, false},
+		{redrive.Selection{Contains: "SECRET", ErrorFrom: `.job`}, false},
+		{redrive.Selection{Predicate: "refunds"}, false},
+	} {
+		selector, err := Compile(c.selection, now, predicates)
+		require.NoError(t, err)
+		assert.Equal(t, c.onlyContent, selector.ReadsOnlyContent(), "%+v", c.selection)
+		v := message.ViewOf(m)
+		if c.onlyContent {
+			v = message.ContentOf(m)
+		}
+		matched, fault := selector.Match(t.Context(), v)
+		assert.True(t, matched, "%+v: %v", c.selection, fault)
 	}
 }

@@ -64,6 +64,12 @@ func (s *Selector) All() bool {
 	return len(s.filters) == 0 && s.errorPattern == nil && s.contains == "" && s.program == nil && s.predicate == nil
 }
 
+// ReadsOnlyContent reports whether [message.ContentOf] gives all that Match needs.
+func (s *Selector) ReadsOnlyContent() bool {
+	return len(s.filters) == 0 && s.errorFrom == nil && s.errorPattern == nil && s.predicate == nil &&
+		(s.program == nil || s.program.part != nil)
+}
+
 // Match reports whether v passes every rule. The jq program passes it when any
 // of its results is true. A result other than true, false or null is a fault,
 // so that `.job = "x"`, mistyped for ==, does not pick every message.

@@ -125,6 +125,14 @@ func (s logScan[T]) readSpans(ctx context.Context, first, stride int64, parts ch
 	}
 }
 
+// viewOf works out no more of an entry than the selector reads.
+func (s logScan[T]) viewOf(entry journal.LogEntry) *message.View {
+	if s.query.selector.ReadsOnlyContent() {
+		return message.ContentOf(entry.Message)
+	}
+	return s.log.viewOf(entry)
+}
+
 func (s logScan[T]) pick(ctx context.Context, entries []journal.LogEntry) (part scannedPart[T]) {
 	ids, selector := s.query.ids, s.query.selector
 	for _, entry := range entries {
@@ -138,7 +146,7 @@ func (s logScan[T]) pick(ctx context.Context, entries []journal.LogEntry) (part 
 			continue
 		}
 		if !selector.All() {
-			view := s.log.viewOf(entry)
+			view := s.viewOf(entry)
 			part.viewed = true
 			selector.Lacking(view) // It remembers the paths that it finds.
 			matches, fault := selector.Match(ctx, view)
