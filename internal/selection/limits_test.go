@@ -39,8 +39,8 @@ func TestARunawayProgramCostsOnlyItsMessage(t *testing.T) {
 		`"x" * 16000000 | explode`:                           "memory",
 		`"x" * 16000000 | . / ""`:                            "memory",
 		`"x" * 16000000 | split("")`:                         "memory",
-		`"x" * 1000000 | gsub(""; "y")`:                      "memory",
-		`"x" * 1000000 | match(["", "g"])`:                   "memory",
+		`"x" * 1000000 | gsub(""; "y")`:                      "memory|second",
+		`"x" * 1000000 | match(["", "g"])`:                   "memory|second",
 		`[range(9999) | []] + [[range(9999)]] | transpose`:   "memory",
 		`setpath([range(999) | 1000000]; 1)`:                 "memory",
 		`reduce range(60) as $i ({}; {a: ., b: .}) | . * .`:  "memory",
@@ -69,6 +69,18 @@ func TestARunawayProgramCostsOnlyItsMessage(t *testing.T) {
 			assert.Regexp(t, want, fault.Detail)
 			assert.Empty(t, suspects)
 		})
+	}
+}
+
+// Counting the matches can itself take the second on a slow machine, so this runs with no time limit.
+func TestTooManyMatchesAreRefusedBeforeTheyAreMade(t *testing.T) {
+	for _, program := range []string{`"x" * 1000000 | gsub(""; "y")`, `"x" * 1000000 | match(["", "g"])`} {
+		query, err := gojq.Parse(program)
+		require.NoError(t, err)
+		guarded, err := compileGuarded(query)
+		require.NoError(t, err)
+		result, _ := guarded.Run(nil).Next()
+		assert.Equal(t, errMemory, result, program)
 	}
 }
 
