@@ -52,9 +52,9 @@ func TestNothingIsSentOnALapsedLease(t *testing.T) {
 	assert.Equal(t, 3, p.Scanned)
 }
 
+// It runs alone, since other tests can keep the shared server busy for longer than this lease.
 func TestLeasesAreRenewedWhileMessagesAreHeld(t *testing.T) {
 	testkit.Long(t)
-	t.Parallel()
 	w := newWorld(t, "")
 	w.fill(100, 0)
 	options := selecting(".body.data.n >= 10")
