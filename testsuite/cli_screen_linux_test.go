@@ -10,6 +10,7 @@ import (
 
 	"github.com/redrive-sqs/redrive/internal/safetext"
 	"github.com/redrive-sqs/redrive/internal/sim/standin"
+	"github.com/redrive-sqs/redrive/internal/testkit"
 )
 
 // fits requires that no line is wider than the terminal, and returns the screen.
@@ -64,4 +65,10 @@ func TestCLIResultsFitATerminal(t *testing.T) {
 	assert.Regexp(t, `^ +1\trun redrive-`, c.with("PAGER=cat -n").onScreen("report", q.dlq.Name).exits(0).stderr)
 	assert.Contains(t, c.with("PAGER=no-such-pager").onScreen("report", q.dlq.Name).exits(0).stderr, homeless)
 	assert.Regexp(t, `^ID +OUTCOME `, c.with("PAGER=cat -n").ok("report", q.dlq.Name).stdout, "a pipe gets the rows alone")
+}
+
+func TestDemoFitsATerminal(t *testing.T) {
+	testkit.Long(t)
+	t.Parallel()
+	assert.Contains(t, newCLI(t).onScreen("demo").exits(0).fits(), "nothing lost")
 }

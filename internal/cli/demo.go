@@ -37,7 +37,7 @@ With --console it serves the web console on several such DLQs instead, until Ctr
 			} else if command.Flags().Changed("listen") {
 				return usagef("--listen belongs to --console; add that, or drop it")
 			}
-			return demo.Run(command.Context(), self, e.term.Out)
+			return demo.Run(command.Context(), self, e.term.Out, e.term.Width())
 		},
 	}
 	command.Flags().BoolVar(&withConsole, "console", false, "serve the web console on the stand-in")

@@ -25,7 +25,7 @@ const (
 func (t *Terminal) ShowProgress(p redrive.Progress) {
 	// The last column is left free, since some terminals wrap on reaching it.
 	width := t.errWidth() - 1
-	if width < narrowestBar {
+	if !t.redraws || width < narrowestBar {
 		if line := string(p.State) + ": " + t.tally(p.Counts); line != t.lastLine {
 			t.lastLine = line
 			t.Notef("%s", strings.Join(append([]string{line}, pace(p)...), ", "))

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/term"
@@ -23,10 +24,12 @@ type Terminal struct {
 	Out io.Writer
 	err io.Writer
 	in  *bufio.Reader
-	// outWidth and errWidth give a terminal's columns, and 0 for anything else.
+	// outWidth and errWidth give a terminal's columns, and for anything else REDRIVE_COLUMNS or 0.
 	outWidth, errWidth func() int
 	interactive        bool
 	colour             bool
+	// redraws is true if standard error is a terminal, on which a progress bar can be erased.
+	redraws bool
 
 	// moved is the word for the messages that the run has moved.
 	moved string
@@ -43,6 +46,7 @@ func New() *Terminal {
 		Out: os.Stdout, err: os.Stderr, in: bufio.NewReader(os.Stdin),
 		outWidth: widthOf(os.Stdout), errWidth: widthOf(os.Stderr),
 		interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())),
+		redraws:     term.IsTerminal(int(os.Stderr.Fd())),
 		moved:       "redriven",
 		colour:      os.Getenv("NO_COLOR") == "",
 	}
@@ -51,14 +55,17 @@ func New() *Terminal {
 func widthOf(f *os.File) func() int {
 	return func() int {
 		columns, _, err := term.GetSize(int(f.Fd()))
-		if err != nil || os.Getenv("TERM") == "dumb" {
+		if err != nil {
+			columns, _ = strconv.Atoi(os.Getenv("REDRIVE_COLUMNS")) // Anything but a number is 0.
+			return max(columns, 0)
+		} else if os.Getenv("TERM") == "dumb" {
 			return 0
 		}
 		return columns
 	}
 }
 
-// Width is the columns of standard output, or 0 if it is no terminal.
+// Width is the columns of standard output, or 0 if nothing is to be wrapped.
 func (t *Terminal) Width() int { return t.outWidth() }
 
 // Height is the rows of standard output, or 0 if it is no terminal.

@@ -37,9 +37,9 @@ type demo struct {
 	worker *process
 }
 
-// Run plays the demo with the redrive binary at the given path. It returns an
-// error if a check fails. However it ends, it leaves no process and no file.
-func Run(ctx context.Context, binary string, out io.Writer) (err error) {
+// Run plays the demo with the redrive binary at the given path, and wraps its output to columns unless that is 0.
+// It returns an error if a check fails. However it ends, it leaves no process and no file.
+func Run(ctx context.Context, binary string, out io.Writer, columns int) (err error) {
 	// A closed terminal or pipe must not end the process before it has cleaned up.
 	ctx, stopListening := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGTERM)
 	defer stopListening()
@@ -61,7 +61,8 @@ func Run(ctx context.Context, binary string, out io.Writer) (err error) {
 	defer server.Close()
 	server.SetLatency(latency)
 
-	d := &demo{shell: newShell(ctx, binary, fixture.Environ(stateDir, server.Env()), out), queues: newQueues(server, time.Now())}
+	env := append(fixture.Environ(stateDir, server.Env()), fmt.Sprint("REDRIVE_COLUMNS=", columns))
+	d := &demo{shell: newShell(ctx, binary, env, out), queues: newQueues(server, time.Now())}
 	d.invoicing = newInvoicing(server, time.Now())
 	defer d.close()
 	for _, step := range []func() error{d.look, d.begin, d.pause, d.crash, d.recover, d.redriveToFunction, d.check} {
@@ -166,7 +167,7 @@ func (d *demo) check() error {
 	if err != nil {
 		return err
 	}
-	d.say("A few new orders come in. A consumer that uses package bypass reads both queues.")
+	d.say("A few new orders come in. A consumer with package bypass reads both queues.")
 	var failures []error
 	for _, c := range append(d.checks(d.consume(d.ctx), progress), d.invoicing.check()) {
 		verdict := "ok    "
