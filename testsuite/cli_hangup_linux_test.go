@@ -3,6 +3,7 @@ package testsuite
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 	"testing"
 
@@ -23,12 +24,18 @@ func (c *cli) startPiped(adjust func(*exec.Cmd), args ...string) (p *cliProcess,
 		adjust(command)
 	}, args...)
 	require.NoError(c.t, writer.Close())
+	// The cleanup also keeps the garbage collector from closing the pipe early.
+	c.t.Cleanup(func() { _ = reader.Close() })
 	return p, func() { require.NoError(c.t, reader.Close()) }
 }
 
 func TestCLIPausesWhenItsSessionDrops(t *testing.T) {
 	testkit.Long(t)
 	t.Parallel()
+	// If the tests run under nohup, a child would ignore hang-ups too. It does not inherit a caught signal.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	for name, drop := range map[string]func(p *cliProcess, closePipe func()){
 		"hang-up": func(p *cliProcess, _ func()) {
 			p.signal(syscall.SIGHUP)

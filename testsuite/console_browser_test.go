@@ -88,7 +88,10 @@ func (b *browser) hear(m chromedp.ConsoleMessage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	text := m.Text + " " + m.URL
-	expected := m.Source == "network" && slices.ContainsFunc(b.expected, func(part string) bool { return strings.Contains(text, part) })
+	// A test's cleanup stops the console before the browser, which fails any request that is still open.
+	cleaningUp := b.t.Context().Err() != nil
+	announced := slices.ContainsFunc(b.expected, func(part string) bool { return strings.Contains(text, part) })
+	expected := m.Source == "network" && (announced || cleaningUp)
 	if (m.Type == chromedp.ConsoleError || m.IsException()) && !expected {
 		b.complaints = append(b.complaints, text)
 	}
