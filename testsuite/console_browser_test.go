@@ -27,6 +27,8 @@ type browser struct {
 	t              *testing.T
 	tab            context.Context
 	axe, downloads string
+	// close ends the browser and checks its console. A test defers it, so that no request is open when its servers stop.
+	close func()
 
 	mu sync.Mutex
 	// complaints are the console's errors, apart from those that have one of the expected texts.
@@ -70,12 +72,13 @@ func newBrowser(t *testing.T) *browser {
 			b.hear(m)
 		}
 	})
-	t.Cleanup(func() {
+	b.close = sync.OnceFunc(func() {
 		closeTab()
 		stop()
 		listening.Wait()
 		assert.Empty(t, b.complaints, "the browser's console")
 	})
+	t.Cleanup(b.close)
 	_, err = chromedp.CallBrowser(tab, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
 		Behavior: cdpbrowser.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads,
 	})
@@ -88,10 +91,7 @@ func (b *browser) hear(m chromedp.ConsoleMessage) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	text := m.Text + " " + m.URL
-	// A test's cleanup stops the console before the browser, which fails any request that is still open.
-	cleaningUp := b.t.Context().Err() != nil
-	announced := slices.ContainsFunc(b.expected, func(part string) bool { return strings.Contains(text, part) })
-	expected := m.Source == "network" && (announced || cleaningUp)
+	expected := m.Source == "network" && slices.ContainsFunc(b.expected, func(part string) bool { return strings.Contains(text, part) })
 	if (m.Type == chromedp.ConsoleError || m.IsException()) && !expected {
 		b.complaints = append(b.complaints, text)
 	}

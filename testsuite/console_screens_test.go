@@ -32,6 +32,7 @@ func (b *browser) listsRuns(count int) {
 
 func TestCLIConsoleInABrowserFromTheAlarmToAnEmptyQueue(t *testing.T) {
 	b, c := newBrowser(t), newCLI(t)
+	defer b.close()
 	q, hour := newConsoleQueues(c, "orders"), time.Now().Truncate(time.Hour)
 	newConsoleQueues(c, "emails")
 	q.put(101, 60, `"currency":"EUR"`, "gateway timed out", hour.Add(-5*time.Hour))
@@ -210,6 +211,7 @@ func TestCLIConsoleInABrowserFromTheAlarmToAnEmptyQueue(t *testing.T) {
 
 func TestCLIConsoleInABrowserOpensAMebibyteAndCancelsACopy(t *testing.T) {
 	b, c := newBrowser(t), newCLI(t)
+	defer b.close()
 	q := newConsoleQueues(c, "orders")
 	q.put(1, 1, `"lines":[`+strings.Repeat(`{"a":1},`, 131_000)+`{}]`, "too long", time.Now().Add(-time.Hour))
 	q.put(2, 30, `"currency":"EUR"`, "timed out", time.Now().Add(-time.Hour))
@@ -256,6 +258,7 @@ func TestCLIConsoleInABrowserOpensAMebibyteAndCancelsACopy(t *testing.T) {
 
 func TestDemoServesTheConsole(t *testing.T) {
 	b, c, temp := newBrowser(t), newCLI(t), t.TempDir()
+	defer b.close()
 	s := c.with("TMPDIR="+temp).startSite("demo", "--console")
 	t.Cleanup(func() {
 		s.process.signal(os.Interrupt) // A kill would leave its commands running.
