@@ -1,9 +1,10 @@
 package embedded
 
 import (
+	"context"
+	stdsql "database/sql"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -26,7 +27,11 @@ import (
 	schema "go.temporal.io/server/schema/sqlite"
 )
 
-const retention = 30 * 24 * time.Hour
+const (
+	retention = 30 * 24 * time.Hour
+	// closeTimeout bounds the wait for a stopped server's last query.
+	closeTimeout = 15 * time.Second
+)
 
 // store is the server's SQLite database. Temporal's plugin keeps a single
 // connection for each config, which this shares with all of the services.
@@ -119,12 +124,35 @@ func (s *store) create() error {
 // call for. Left open, a stopped server's goroutines could write under the next
 // host, and Windows could not remove the folder.
 func (s *store) close() error {
+	pool, err := s.pool()
+	if err != nil {
+		return err
+	}
+	// Closing a pool does not wait for a connection in use, so take the only one first.
+	// That also replaces an interrupted one, which would close without emptying the WAL.
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	last, err := pool.Conn(ctx)
+	if err != nil {
+		return errors.Join(fmt.Errorf("close the database: %w", err), pool.Close())
+	}
+	return errors.Join(pool.Close(), last.Close())
+}
+
+// connectionPool is the part of the plugin's pool that closing needs.
+type connectionPool interface {
+	Conn(context.Context) (*stdsql.Conn, error)
+	Close() error
+}
+
+// pool returns the plugin's connection pool, which it does not export.
+func (s *store) pool() (connectionPool, error) {
 	if field := reflect.Indirect(reflect.ValueOf(s.db)).FieldByName("db"); field.Kind() == reflect.Pointer {
-		if pool, ok := reflect.NewAt(field.Type().Elem(), field.UnsafePointer()).Interface().(io.Closer); ok {
-			return pool.Close()
+		if pool, ok := reflect.NewAt(field.Type().Elem(), field.UnsafePointer()).Interface().(connectionPool); ok {
+			return pool, nil
 		}
 	}
-	return fmt.Errorf("close the database: %T has no connection pool", s.db)
+	return nil, fmt.Errorf("close the database: %T has no connection pool", s.db)
 }
 
 // uriPath escapes an absolute path for the "file:" URI that the plugin puts it in.
